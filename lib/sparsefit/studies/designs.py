@@ -1,0 +1,69 @@
+"""Gaussian designs with unit variances, drawn without forming their covariance."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.signal import lfilter
+
+Seed = int | np.random.Generator | np.random.SeedSequence | None
+
+
+def autoregressive_design(n: int, p: int, rho: float, rng: Seed = 0) -> NDArray[np.float64]:
+    """Draw n independent rows whose columns i and j have correlation ``rho ** |i - j|``.
+
+    Parameters
+    ----------
+    n, p : int
+        Numbers of rows and columns.
+    rho : float
+        Correlation of neighbouring columns, from -1 to 1. Zero gives independent columns.
+    rng : int or numpy.random.Generator, default=0
+        Seed or source of the draws.
+
+    Returns
+    -------
+    ndarray of shape (n, p)
+
+    Examples
+    --------
+    >>> X = autoregressive_design(50_000, 3, rho=0.7)
+    >>> np.corrcoef(X.T)[0].round(1)
+    array([1. , 0.7, 0.5])
+    """
+    if not -1 <= rho <= 1:
+        raise ValueError(f"rho must lie between -1 and 1, not {rho!r}.")
+    shocks = np.random.default_rng(rng).standard_normal((n, p))
+    if rho == 0:
+        return shocks
+    shocks[:, 1:] *= np.sqrt(1 - rho**2)
+    return lfilter([1.0], [1.0, -rho], shocks, axis=1)
+
+
+def equicorrelated_design(n: int, p: int, rho: float, rng: Seed = 0) -> NDArray[np.float64]:
+    """Draw n independent rows in which every two columns have correlation `rho`.
+
+    Parameters
+    ----------
+    n, p : int
+        Numbers of rows and columns.
+    rho : float
+        Share of each column's variance that comes from one common factor, from 0 to 1.
+    rng : int or numpy.random.Generator, default=0
+        Seed or source of the draws.
+
+    Returns
+    -------
+    ndarray of shape (n, p)
+
+    Examples
+    --------
+    >>> X = equicorrelated_design(50_000, 3, rho=0.5)
+    >>> np.corrcoef(X.T)[0].round(1)
+    array([1. , 0.5, 0.5])
+    """
+    if not 0 <= rho <= 1:
+        raise ValueError(f"rho must lie between 0 and 1, not {rho!r}.")
+    generator = np.random.default_rng(rng)
+    X = generator.standard_normal((n, p))
+    X *= np.sqrt(1 - rho)
+    X += np.sqrt(rho) * generator.standard_normal((n, 1))
+    return X
