@@ -1,0 +1,155 @@
+"""Run independent tasks serially, on threads, on processes or on a cluster."""
+
+import sys
+from collections.abc import Callable, Iterable, Sized
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
+from functools import cache
+from numbers import Integral
+from typing import Any, Literal, TypeVar
+
+import joblib
+import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS before the pools are listed)
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+#: Seconds before an automatic progress bar appears: quicker jobs need no reassurance.
+PROGRESS_DELAY = 1.0
+
+_inside_task = ContextVar("inside_task", default=False)
+
+
+def run_tasks(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    n_jobs: int | None = None,
+    prefer: Literal["processes", "threads"] = "processes",
+    progress: bool | str = "auto",
+    description: str = "",
+) -> list[Result]:
+    """Apply a function to every item, and return the results in order.
+
+    Parameters
+    ----------
+    function : callable
+        Takes one item. Closures and lambdas work on every backend.
+    items : iterable
+        Consumed lazily, so a generator of large chunks is never held whole.
+    n_jobs : int, optional
+        Number of workers; -1 is one per core. None is serial, unless a
+        ``joblib.parallel_config`` block names a number or a cluster.
+    prefer : {"processes", "threads"}
+        Threads start at once and copy nothing, and suit tasks that release the GIL.
+        A backend chosen through ``joblib.parallel_config`` takes precedence.
+    progress : bool or "auto"
+        See :func:`track`.
+    description : str
+        The label of the progress bar.
+
+    Examples
+    --------
+    >>> run_tasks(abs, [-1, 2, -3], n_jobs=2, prefer="threads")
+    [1, 2, 3]
+    """
+    workers = count_workers(n_jobs)
+    shown = _shows_progress(progress) and progress
+    if workers == 1:
+        return [_run_task(function, item) for item in track(items, shown, description)]
+
+    total = len(items) if isinstance(items, Sized) else None
+    backend, _ = joblib.parallel.get_active_backend(prefer=prefer)
+    return_as = "generator" if backend.supports_return_generator else "list"
+    pool = joblib.Parallel(workers, prefer=prefer, return_as=return_as)
+    # Threads share this process's BLAS; joblib and Dask limit that of their processes.
+    with limit_blas(max(1, joblib.cpu_count() // workers)):
+        results = pool(joblib.delayed(_run_in_worker)(function, item) for item in items)
+        return list(track(results, shown, description, total))
+
+
+def track(
+    items: Iterable[Item],
+    progress: bool | str = "auto",
+    description: str = "",
+    total: int | None = None,
+) -> Iterable[Item]:
+    """Wrap a loop in a progress bar, if one is wanted.
+
+    With ``progress="auto"`` the bar appears only in a terminal or a notebook, only
+    after `PROGRESS_DELAY` seconds, and never inside another job's task.
+
+    Examples
+    --------
+    >>> list(track(range(3), progress=False))
+    [0, 1, 2]
+    """
+    if not _shows_progress(progress):
+        return items
+    automatic = progress == "auto"
+    delay = PROGRESS_DELAY if automatic else 0
+    return tqdm(items, desc=description, total=total, delay=delay, leave=not automatic)
+
+
+def count_workers(n_jobs: int | None) -> int:
+    """Return the number of workers that `n_jobs` means under the active joblib backend.
+
+    Examples
+    --------
+    >>> count_workers(None)
+    1
+    """
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or a non-zero integer, got {n_jobs!r}.")
+    return 1 if n_jobs == 1 else joblib.effective_n_jobs(n_jobs)
+
+
+def limit_blas(n_threads: int) -> AbstractContextManager[Any]:
+    """Return a context in which BLAS uses at most `n_threads` threads.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> with limit_blas(1):
+    ...     float(np.ones(3) @ np.ones(3))
+    3.0
+    """
+    # Leaving narrower pools alone keeps the user's own limit, and lets contexts overlap.
+    pools = _blas_pools()
+    wider = [pool["filepath"] for pool in pools.info() if pool["num_threads"] > n_threads]
+    return pools.select(filepath=wider).limit(limits=n_threads)
+
+
+@cache
+def _blas_pools() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _shows_progress(progress: bool | str) -> bool:
+    if progress not in (True, False, "auto"):
+        raise ValueError(f"progress must be True, False or 'auto', got {progress!r}.")
+    if progress == "auto":
+        return not _inside_task.get() and _is_watched()
+    return bool(progress)
+
+
+def _is_watched() -> bool:
+    """Tell whether standard error goes to a notebook or a terminal, and not to a log."""
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return in_notebook or (hasattr(sys.stderr, "isatty") and sys.stderr.isatty())
+
+
+def _run_task(function: Callable[[Item], Result], item: Item) -> Result:
+    token = _inside_task.set(True)
+    try:
+        return function(item)
+    finally:
+        _inside_task.reset(token)
+
+
+def _run_in_worker(function: Callable[[Item], Result], item: Item) -> Result:
+    # Every core is taken already, so parallel calls inside the task run serially.
+    with joblib.parallel_config(backend="sequential"):
+        return _run_task(function, item)
