@@ -1,77 +1,60 @@
-"""Standard errors and intervals for any estimator that is linear in the errors.
+"""Classical, heteroskedasticity-, cluster- and autocorrelation-robust covariances."""
 
-Everything starts from an ``influence`` matrix, with which the error of estimate j is
-``sum_t influence[t, j] * error[t]``. Least squares and the high-dimensional intervals differ only
-in that matrix, so they share this file. Arrays in, arrays out.
-"""
-
-from typing import NamedTuple
+import math
 
 import numpy as np
-from scipy import special
 
-COV_TYPES = ("classical", "HC0", "HC3", "HAC", "cluster")
+COV_TYPES = ("classical", "HC0", "HC3", "HAC", "cluster", "CR1")
 
 #: A row whose leverage is this close to 1 is fitted exactly, so its residual is rounding error.
 EXACT_FIT = 1e-8
 
+#: The HAC window is this multiple of sqrt(n). A shorter one misses dependence that skips the first
+#: lag; a longer one widens every interval and gains almost no coverage.
+WINDOW_SCALE = 0.75
 
-class Intervals(NamedTuple):
-    """Estimates with their standard errors, degrees of freedom, tests of zero and intervals."""
-
-    estimate: np.ndarray
-    std_err: np.ndarray
-    df: np.ndarray
-    p_value: np.ndarray
-    ci_low: np.ndarray
-    ci_high: np.ndarray
+#: Prewhitening divides by 1 - rho, so rho is held away from 1 (Andrews and Monahan's bound).
+MAX_AUTOCORRELATION = 0.97
 
 
-def t_intervals(
-    estimate: np.ndarray, std_err: np.ndarray, df: np.ndarray, level: float
-) -> Intervals:
-    """Return two-sided Student intervals, and p-values for a coefficient of zero."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        statistic = np.where(estimate == 0, 0 * std_err, np.abs(estimate) / std_err)
-    half_width = special.stdtrit(df, (1 + level) / 2) * std_err
-    p_value = 2 * special.stdtr(df, -statistic)
-    return Intervals(estimate, std_err, df, p_value, estimate - half_width, estimate + half_width)
-
-
-def robust_errors(
+def covariance_root(
     influence: np.ndarray,
     residuals: np.ndarray,
-    leverage: np.ndarray,
-    df_resid: float | np.ndarray,
+    basis: np.ndarray,
     cov_type: str,
     groups: np.ndarray | None = None,
     hac_lags: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the standard error of each estimate and the degrees of freedom of its t statistic.
+    """Return S such that S'S is the covariance of the estimates, and their degrees of freedom.
 
-    ``influence`` has shape (n, k). ``residuals`` and ``leverage`` have shape (n,), or (n, k) where
-    each estimate comes from a regression of its own. ``groups`` holds the codes 0 to G - 1.
+    The arrays are those of a `LinearFit`. "cluster" and "CR1" need ``groups``, the codes 0 to
+    G - 1. "HAC" is prewhitened, or plain Newey-West on HC3 residuals if ``hac_lags`` is given.
     """
-    n, k = influence.shape
-    residuals, leverage = residuals.reshape(n, -1), leverage.reshape(n, -1)
-    df = np.full(k, df_resid, dtype=float)
-    noise = _sum_of_squares(residuals) / df
+    n, rank = basis.shape
+    df = np.full(influence.shape[1], n - rank, dtype=float)
+    noise = math.sqrt(residuals @ residuals / (n - rank))
     if cov_type == "classical":
-        return np.sqrt(noise * _sum_of_squares(influence)), df
-    scores = influence * (residuals if cov_type == "HC0" else left_out(residuals, leverage))
-    if cov_type == "HAC":
-        windows = bartlett_windows(scores) if hac_lags is None else np.full(k, hac_lags + 1)
-        variance, df = long_run_variance(scores, windows), np.minimum(df, bartlett_df(n, windows))
-    elif cov_type == "cluster":
+        return influence * noise, df
+    if cov_type == "HC0":
+        return influence * residuals[:, None], df
+    if cov_type in ("cluster", "CR1"):
         assert groups is not None
-        totals = group_sums(scores, groups)
-        variance, df = _sum_of_squares(totals), np.minimum(df, len(totals) - 1)
+        members = np.split(np.argsort(groups), np.cumsum(np.bincount(groups))[:-1])
+        df = np.minimum(df, len(members) - 1)
+        if cov_type == "CR1":
+            correction = len(members) / (len(members) - 1) * (n - 1) / (n - rank)
+            sums = np.array([residuals[rows] @ influence[rows] for rows in members])
+            return sums * math.sqrt(correction), df
+        root, unseen = jackknife_shifts(influence, residuals, basis, members)
     else:
-        variance = _sum_of_squares(scores)
-    exact = leverage > 1 - EXACT_FIT
-    if exact.any():  # such a row shows nothing of its own error, so it borrows the average one
-        variance = variance + noise * _sum_of_squares(influence * exact)
-    return np.sqrt(variance), df
+        leverage = np.einsum("tj,tj->t", basis, basis)
+        root = influence * left_out(residuals, leverage)[:, None]
+        unseen = influence[leverage > 1 - EXACT_FIT]
+    if cov_type == "HAC":
+        root, hac_df = prewhitened_sums(root) if hac_lags is None else window_sums(root, hac_lags)
+        df = np.minimum(df, hac_df)
+    # What is fitted exactly shows nothing of its own error, so it borrows the average one.
+    return (np.vstack([root, unseen * noise]) if len(unseen) else root), df
 
 
 def left_out(residuals: np.ndarray, leverage: np.ndarray) -> np.ndarray:
@@ -79,34 +62,52 @@ def left_out(residuals: np.ndarray, leverage: np.ndarray) -> np.ndarray:
     return residuals / np.where(leverage > 1 - EXACT_FIT, np.inf, 1 - leverage)
 
 
-def group_sums(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Add up the rows of each group."""
-    totals = np.zeros((groups.max() + 1, scores.shape[1]))
-    np.add.at(totals, groups, scores)
-    return totals
+def jackknife_shifts(
+    influence: np.ndarray, residuals: np.ndarray, basis: np.ndarray, members: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return how far leaving out each group moves the estimates.
+
+    Also return the influence of the directions that are fitted exactly within a group, such as
+    its own fixed effect.
+    """
+    shifts, unseen = [], []
+    for rows in members:
+        directions, singular, _ = np.linalg.svd(basis[rows], full_matrices=False)
+        leverage = singular**2
+        refit = directions @ left_out(leverage * (residuals[rows] @ directions), leverage)
+        shifts.append((residuals[rows] + refit) @ influence[rows])
+        unseen.append(directions[:, leverage > 1 - EXACT_FIT].T @ influence[rows])
+    return np.array(shifts), np.vstack(unseen)
 
 
-def bartlett_windows(scores: np.ndarray) -> np.ndarray:
-    """Choose the Bartlett window (lags + 1) of each column from its first autocorrelation."""
+def window_sums(scores: np.ndarray, lags: int) -> tuple[np.ndarray, float]:
+    """Return S such that S'S is the Newey-West sum with so many lags, and its degrees of freedom.
+
+    Two rows that are j apart share ``lags + 1 - j`` moving windows, which is Bartlett's weight.
+    The degrees of freedom are those of the chi-square with the estimate's mean and variance.
+    """
+    (n, k), window = scores.shape, lags + 1
+    running = np.zeros((n + 2 * window - 1, k))
+    np.cumsum(scores, axis=0, out=running[window : n + window])
+    running[n + window :] = running[n + window - 1]
+    sums = (running[window:] - running[:-window]) / math.sqrt(window)
+    return sums, 3 * n * window / (2 * window**2 + 1)
+
+
+def prewhitened_sums(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Apply `window_sums` to what an AR(1) leaves of each column, then put the AR(1) back."""
     n = len(scores)
-    rho = np.einsum("tj,tj->j", scores[1:], scores[:-1]) / (_sum_of_squares(scores) + 1e-300)
-    windows = 1.1447 * np.cbrt(n * (2 * rho / (1 - rho**2)) ** 2)
-    return np.ceil(np.clip(windows, 1, n / 2)).astype(int)
+    lags = math.ceil(WINDOW_SCALE * math.sqrt(n)) - 1
+    total = sum_of_squares(scores)
+    rho = np.einsum("tj,tj->j", scores[1:], scores[:-1]) / np.where(total > 0, total, 1)
+    rho = rho.clip(-MAX_AUTOCORRELATION, MAX_AUTOCORRELATION)
+    innovations = np.vstack([np.sqrt(1 - rho**2) * scores[0], scores[1:] - rho * scores[:-1]])
+    sums, df = window_sums(innovations, lags)
+    sums /= (1 - rho) * math.sqrt(1 - lags / n)  # scores sum to zero, which costs lags / n of S'S
+    # A positive rho is itself uncertain, and that spends degrees of freedom.
+    return sums, 1 / (1 / df + 4 * rho.clip(0) / (1 - rho) / n)
 
 
-def bartlett_df(n: int, windows: np.ndarray) -> np.ndarray:
-    """Return the degrees of freedom of the chi-square closest to a Bartlett variance estimate."""
-    return 3 * n * windows / (2 * windows**2 + 1)
-
-
-def long_run_variance(scores: np.ndarray, windows: np.ndarray) -> np.ndarray:
-    """Return the Newey-West variance of each column's sum."""
-    variance = _sum_of_squares(scores)
-    for lag in range(1, min(windows.max(), len(scores))):
-        weight = np.maximum(1 - lag / windows, 0)
-        variance += 2 * weight * np.einsum("tj,tj->j", scores[lag:], scores[:-lag])
-    return variance
-
-
-def _sum_of_squares(columns: np.ndarray) -> np.ndarray:
+def sum_of_squares(columns: np.ndarray) -> np.ndarray:
+    """Return the squared length of each column."""
     return np.einsum("tj,tj->j", columns, columns)
