@@ -1,6 +1,7 @@
 """Repeat a random experiment, and report its averages with their Monte Carlo errors."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
@@ -162,14 +163,20 @@ def _replicate(experiment: Experiment, seed: int, index: int) -> dict[Any, np.nd
         error.add_note(f"In replication {index}. To repeat it, call the experiment on {stream}.")
         raise
     named = outcome if isinstance(outcome, Mapping | pd.Series) else {"value": outcome}
+    if not len(named):
+        raise ValueError("The experiment must return at least one quantity.")
     return {name: _as_row(name, value) for name, value in named.items()}
 
 
 def _as_row(name: Any, value: Any) -> np.ndarray:
-    row = np.array(value)[np.newaxis]  # a copy, in case the experiment reuses its buffer
-    if row.dtype.kind not in "biuf":
-        raise ValueError(f"The experiment must return real numbers, but {name!r} is {value!r}.")
-    return row
+    with suppress(ValueError):  # raised by a ragged list
+        row = np.array([value])  # a copy, in case the experiment reuses its buffer
+        if row.dtype.kind in "biuf":
+            return row
+    raise ValueError(
+        "The experiment must return real numbers, as a scalar, an array or a dict of them, "
+        f"but {name!r} is {value!r}."
+    )
 
 
 def _join(blocks: list[dict[Any, np.ndarray]]) -> dict[Any, np.ndarray]:

@@ -9,7 +9,10 @@ from itertools import accumulate
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import toeplitz
 from scipy.signal import lfilter
+
+from sparsefit.studies.designs import autoregressive_design
 
 #: Periods simulated and thrown away. With roots of at most 0.9, as in every setting
 #: here, the start then changes a variance by less than one part in a million.
@@ -123,20 +126,12 @@ class Setting:
             raise ValueError(f"n must be a positive integer, got {n!r}.")
         periods = BURN_IN + self.lags + n
         slopes = self.coef[self.lags :]
-        covariates = rng.standard_normal((len(slopes), periods + 1))
-        covariates = _autocorrelate(covariates, self.correlation, axis=0)
-        covariates = _autocorrelate(covariates, self.persistence, axis=1)
+        covariates = autoregressive_design(len(slopes), periods + 1, self.persistence, rng)
+        if self.correlation:
+            covariance = toeplitz(self.correlation ** np.arange(len(slopes)))
+            covariates = np.linalg.cholesky(covariance) @ covariates
         shocks = slopes @ covariates[:, :-1] + _ERRORS[self.errors](rng, periods)
         return covariates, lfilter([1.0], self._polynomial, shocks)
-
-
-def _autocorrelate(noise: np.ndarray, phi: float, axis: int) -> np.ndarray:
-    """Turn white noise into a stationary AR(1) of unit variance along one axis."""
-    if phi == 0 or noise.size == 0:
-        return noise
-    scale = np.sqrt(1 - phi**2)
-    start = (1 - scale) * noise.take([0], axis)  # leaves the first value at unit variance
-    return lfilter([scale], [1.0, -phi], noise, axis=axis, zi=start)[0]
 
 
 @dataclass(frozen=True)
