@@ -1,0 +1,1 @@
+"""The speed and scale suite: `python -m benchmarks`."""

@@ -1,0 +1,49 @@
+"""Time sparsefit alone, against the peers' calibrated times: the quick loop for tuning."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from . import accuracy, solvers
+from .calibration import stored
+from .cases import JOBS, Case
+from .worker import clock
+
+
+def speed_up(case: Case) -> float:
+    problem = case.problem()
+    call, convert = solvers.sparsefit(problem, accuracy.ACCURACY)
+    seconds, result = clock(call)
+    seconds = min(seconds, *(clock(call)[0] for _ in range(3 if seconds < 0.3 else 1)))
+    gap = accuracy.error(problem, convert(result))
+    peers = {name: e[0] for name, e in stored(case).items() if e[0].status in ("ok", "stopped")}
+    peer = min(peers, key=lambda name: peers[name].rank, default="")
+    theirs = peers[peer].seconds if peer else np.nan
+    print(
+        f"{case.job:13}{case.name:19}{1e3 * seconds:10.2f} ms  {peer:9}{1e3 * theirs:10.2f} ms"
+        f"{theirs / seconds:8.2f}x  gap {gap:.0e}{'' if gap <= accuracy.ACCURACY else '  FAILS'}",
+        flush=True,
+    )
+    return theirs / seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="+", choices=JOBS)
+    parser.add_argument("--cases", nargs="+", help="cases or workloads, such as wide/10 or tall")
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    for job in options.jobs:
+        cases = [Case(job, name, options.data, options.seed) for name in JOBS[job]]
+        cases = [c for c in cases if not options.cases or {c.name, c.workload} & {*options.cases}]
+        if ratios := [speed_up(case) for case in cases if case.available]:
+            mean = np.exp(np.mean(np.log(ratios)))
+            print(f"{job}: geometric mean {mean:.2f}x, worst {np.min(ratios):.2f}x\n")
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()

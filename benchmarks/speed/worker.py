@@ -1,0 +1,83 @@
+"""Time one solver in its own environment. glmnet.R does the same for R.
+
+A request is a line of JSON. It is answered by "start" once the set-up is done, and then by
+"seconds" and the CPU time of a call, or by "failed" and the reason.
+"""
+
+import json
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import solvers
+from .problem import Fit, Problem, save_fit
+
+BATCH_SECONDS = 0.05
+load = lru_cache(maxsize=1)(Problem.load)
+compiled = set()
+
+
+def clock(call: Callable[[], Any]) -> tuple[float, Any]:
+    """CPU seconds per call, and its result. Short calls are averaged over a batch."""
+    start, calls = time.process_time(), 0
+    while True:
+        result, calls = call(), calls + 1
+        if (elapsed := time.process_time() - start) >= BATCH_SECONDS:
+            return elapsed / calls, result
+
+
+def warm_up(solver: Callable[..., solvers.Call], problem: Problem, settings: dict) -> None:
+    """Solve a miniature of each new kind of problem, so that compilation is never timed."""
+    kind = (problem.family, problem.lam is None, type(problem.X), problem.intercept, str(settings))
+    if kind not in compiled:
+        compiled.add(kind)
+        columns = np.argsort(-np.abs(problem.y @ problem.X))[:20]
+        lam = None if problem.lam is None else problem.lam[:20]
+        alphas = problem.alpha_max * np.array([0.5, 0.1])
+        X = problem.X[:, columns]
+        solver(replace(problem, X=X, lam=lam, alphas=alphas), 1e-4, **settings)[0]()
+
+
+def answer(name: str, folder: str, tol: float, limit: float, lead: int = 1, **settings: Any) -> str:
+    solver, problem = getattr(solvers, name), load(Path(folder))
+    if lead > 1:
+        alphas = np.geomspace(problem.alpha_max, problem.alphas[0], lead + 1)[1:]
+        problem = replace(problem, alphas=alphas)
+    warm_up(solver, problem, settings)
+    call, convert = solver(problem, tol, **settings)
+    print("start", flush=True)
+    signal.setitimer(signal.ITIMER_PROF, limit + BATCH_SECONDS)
+    try:
+        seconds, result = clock(call)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+    coefs, intercepts, steps = convert(result)
+    if lead > 1:
+        coefs, intercepts, steps = coefs[lead - 1 :], intercepts[lead - 1 :], steps[lead - 1 :] * 0
+    save_fit(Fit(coefs, intercepts, steps), Path(folder))
+    return f"seconds {seconds}"
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    signal.signal(signal.SIGPROF, signal.default_int_handler)
+    for line in sys.stdin:
+        try:
+            reply = answer(sys.argv[1], **json.loads(line))
+        except KeyboardInterrupt:
+            reply = "seconds inf"
+        except Exception as error:
+            reply = "failed " + " ".join(repr(error).split())
+        print(reply, flush=True)
+
+
+if __name__ == "__main__":
+    main()
