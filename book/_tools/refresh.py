@@ -1,6 +1,9 @@
-"""Execute chapters in place, and store their outputs in a form that changes only with them."""
+"""Execute chapters, and store their outputs in a form that changes only when they do."""
 
-import sys
+import argparse
+import base64
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import nbformat
@@ -13,34 +16,57 @@ METADATA = {
 LIVE_WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
-def tidy(cell: nbformat.NotebookNode, position: int) -> None:
-    cell.id = f"cell-{position}"
+def tidy(cell: nbformat.NotebookNode) -> None:
     if "hide-cell" in cell.metadata.get("tags", []):
         # The book folds a solution by its tag, and JupyterLab by this metadata.
         cell.metadata.jupyter = {"source_hidden": True, "outputs_hidden": True}
     for output in cell.get("outputs", []):
         if output.get("name") == "stderr":
-            sys.exit(f"This cell wrote to stderr:\n{cell.source}\n\n{output.text}")
+            raise RuntimeError(f"This cell wrote to stderr:\n{cell.source}\n\n{output.text}")
         # A widget dies with its kernel. Without it, readers see the picture stored beside it.
         output.get("data", {}).pop(LIVE_WIDGET, None)
 
 
-def refresh(path: Path) -> None:
+def refresh(path: Path, into: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(
+    client = NotebookClient(
         notebook,
         kernel_name="python3",
         record_timing=False,
         coalesce_streams=True,
+        extra_arguments=["--log-level=ERROR"],
         resources={"metadata": {"path": path.parent}},
-    ).execute()
+    )
+    target = into / path
+    target.parent.mkdir(parents=True, exist_ok=True)
+    client.execute()
     notebook.metadata = nbformat.from_dict(METADATA)
     for position, cell in enumerate(notebook.cells):
-        tidy(cell, position)
-    nbformat.write(notebook, path)
+        cell.id = f"cell-{position}"
+        tidy(cell)
+        if "save_as" in cell.metadata:  # the README's picture
+            picture = base64.b64decode(cell.outputs[-1].data["image/png"])
+            target.with_name(cell.metadata.save_as).write_bytes(picture)
+    nbformat.write(notebook, target)
+
+
+def report(path: Path, into: Path) -> bool:
+    """Refresh one chapter and say how it went, so that one failure does not hide the next."""
+    try:
+        refresh(path, into)
+    except Exception as error:
+        print(f"FAILED {path}\n{error}", flush=True)
+        return False
+    print(f"executed {path}", flush=True)
+    return True
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:]:
-        refresh(Path(name))
-        print("refreshed", name)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("chapters", nargs="+", type=Path)
+    parser.add_argument("--into", type=Path, default=Path(), help="write here, not in place")
+    parser.add_argument("--jobs", type=int, default=1, help="chapters to run at once")
+    options = parser.parse_args()
+    with ProcessPoolExecutor(options.jobs) as pool:
+        passed = list(pool.map(partial(report, into=options.into), options.chapters))
+    raise SystemExit(not all(passed))

@@ -1,0 +1,66 @@
+PYTHON ?= python3
+VENV ?= .venv
+JOBS ?= 2
+CHAPTERS ?= $(wildcard book/*.ipynb book/*/*.ipynb)
+
+BIN := $(abspath $(VENV))/bin
+READY := $(VENV)/.installed
+PYTEST := "$(BIN)/python" -m pytest -q -n $(JOBS)
+EXECUTE := "$(BIN)/python" book/_tools/refresh.py --jobs $(JOBS)
+BUILD := "$(BIN)/jupyter-book" build . --all --quiet --warningiserror --nitpick --keep-going
+
+.PHONY: book test lint unit chapters site refresh lab bench clean fresh-kernels
+.NOTPARALLEL:
+
+# numba's cache misses an edit to a callee in another file, so checks compile from nothing.
+book unit chapters site refresh: export NUMBA_CACHE_DIR := $(CURDIR)/_build/numba
+# JOBS processes already fill the cores.
+book unit chapters site refresh: export OMP_NUM_THREADS := 1
+book unit chapters site refresh: export OPENBLAS_NUM_THREADS := 1
+
+book: $(READY) fresh-kernels
+	rm -rf _build/html _build/executed
+	$(EXECUTE) --into _build/executed $(CHAPTERS)
+	EXECUTED_CHAPTERS=_build/executed $(BUILD)
+	@echo "Open file://$(CURDIR)/_build/html/index.html"
+
+test: lint unit chapters site
+
+lint: $(READY)
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+unit: $(READY) fresh-kernels
+	$(PYTEST) -m "not site"
+
+chapters: $(READY) fresh-kernels
+	$(PYTEST) --dist loadfile --nbval --nbval-current-env $(CHAPTERS)
+
+# Built from the stored outputs, which `chapters` compares with a new execution.
+site: $(READY)
+	rm -rf _build/html
+	EXECUTED_CHAPTERS=. $(BUILD)
+	$(PYTEST) -m site -rs tests/book
+
+refresh: $(READY) fresh-kernels
+	$(EXECUTE) $(CHAPTERS)
+
+lab: $(READY)
+	"$(BIN)/jupyter" lab --notebook-dir=. --LabApp.default_url=/lab/tree/book/index.ipynb
+
+bench: $(READY)
+	"$(BIN)/python" -m benchmarks $(if $(DATA),--data "$(DATA)")
+
+clean:
+	rm -rf _build
+
+fresh-kernels:
+	@rm -rf _build/numba
+
+$(READY): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
+	test -x "$(BIN)/pip" || $(PYTHON) -m venv "$(VENV)"
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check -r requirements.txt -e .
+	touch $@

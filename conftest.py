@@ -1,0 +1,13 @@
+"""Tests and docstring examples draw without a screen, and leave no figure open."""
+
+import matplotlib
+import matplotlib.pyplot as plt
+import pytest
+
+matplotlib.use("agg")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")

@@ -1,0 +1,87 @@
+"""The form of the chapters, read from their files. nbval is what runs them."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+from pybtex.database import parse_file
+
+ROOT = Path(__file__).parents[2]
+BOOK = ROOT / "book"
+NOTEBOOKS = sorted(path for path in BOOK.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
+CHAPTERS = [path for path in NOTEBOOKS if path.parent.name not in ("book", "reference")]
+LANGUAGES = {"slope": "fr", "adaptive": "zh", "transfer": "ja"}
+
+
+def each(paths):
+    return pytest.mark.parametrize("path", paths, ids=lambda path: str(path.relative_to(BOOK)))
+
+
+def cells(path, kind="code"):
+    return [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == kind]
+
+
+def text(path, kind):
+    return "\n".join(cell.source for cell in cells(path, kind))
+
+
+def tags(cell):
+    return cell.metadata.get("tags", [])
+
+
+def test_contents_list_every_page():
+    listed = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text(encoding="utf-8"))
+    pages = [*NOTEBOOKS, *BOOK.rglob("*.md")]
+    assert sorted(listed) == sorted(p.relative_to(ROOT).with_suffix("").as_posix() for p in pages)
+
+
+@each(NOTEBOOKS)
+def test_stored_execution_ran_from_top_to_bottom(path):
+    # nbval compares nothing in a cell that was never run.
+    counts = [cell.execution_count for cell in cells(path)]
+    assert counts == list(range(1, len(counts) + 1)), "run `make refresh`"
+    for cell in cells(path):
+        assert "execution" not in cell.metadata, "timings are stored: run `make refresh`"
+        for output in cell.outputs:
+            assert output.output_type != "error" and output.get("name") != "stderr", cell.source
+
+
+@each(NOTEBOOKS)
+def test_no_cell_escapes_nbval(path):
+    for cell in cells(path):
+        assert "nbval" not in f"{cell.source} {tags(cell)}".lower(), cell.source
+
+
+@each(NOTEBOOKS)
+def test_figures_have_the_shared_style_and_alt_text(path):
+    for cell in cells(path):
+        if any("image/png" in output.get("data", {}) for output in cell.outputs):
+            assert cell.metadata.get("mystnb", {}).get("image", {}).get("alt"), cell.source
+            assert 'style.use("sparsefit.book")' in text(path, "code")
+
+
+@each(CHAPTERS)
+def test_parameters_come_early_and_solutions_are_folded(path):
+    assert any("parameters" in tags(cell) for cell in cells(path)[:3])
+    assert sum("hide-cell" in tags(cell) for cell in cells(path)) >= 2
+
+
+@each(CHAPTERS)
+def test_each_passage_is_followed_by_its_english(path):
+    marks = re.findall(r":class: lang-(\w+)", text(path, "markdown"))
+    assert marks == [LANGUAGES.get(path.parent.name), "en"] * (len(marks) // 2)
+
+
+@pytest.mark.parametrize("part", LANGUAGES)
+def test_each_part_has_sliders(part):
+    assert any("explore(" in text(path, "code") for path in (BOOK / part).glob("*.ipynb"))
+
+
+@each(NOTEBOOKS)
+def test_citations_name_the_entry_that_they_link_to(path):
+    entries = parse_file(BOOK / "references.bib").entries
+    links = re.findall(r"\[([^\]]+)\]\(\S*bibliography\.md#(\w+)\)", text(path, "markdown"))
+    for label, key in links:
+        assert entries[key].persons["author"][0].last_names[-1].strip("{}") in label
+        assert entries[key].fields["year"] in label
