@@ -8,8 +8,8 @@ from threadpoolctl import threadpool_limits
 
 from . import accuracy, solvers
 from .calibration import stored
-from .cases import JOBS, Case
-from .worker import clock
+from .cases import JOBS, Case, select
+from .timing import clock
 
 
 def speed_up(case: Case) -> float:
@@ -37,9 +37,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     for job in options.jobs:
-        cases = [Case(job, name, options.data, options.seed) for name in JOBS[job]]
-        cases = [c for c in cases if not options.cases or {c.name, c.workload} & {*options.cases}]
-        if ratios := [speed_up(case) for case in cases if case.available]:
+        cases = select(job, options.cases, options.data, options.seed)
+        if ratios := [speed_up(case) for case in cases]:
             mean = np.exp(np.mean(np.log(ratios)))
             print(f"{job}: geometric mean {mean:.2f}x, worst {np.min(ratios):.2f}x\n")
 

@@ -1,5 +1,6 @@
 """The side-by-side jobs, their cases, and the problem that each case poses."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,3 +58,14 @@ class Case:
             alphas = alpha_max * np.geomspace(1, 0.001 if n > p else ratio, count)
         intercept = kind in ("glm", "cv") or sparse.issparse(X)
         return Problem(X, y, alphas, lam, family, intercept, kind == "cv", alpha_max)
+
+
+def select(job: str, names: list[str] | None, data: Path | None, seed: int) -> Iterator[Case]:
+    """A job's cases, or those of the given names or workloads; says which lack their data."""
+    for case in (Case(job, name, data, seed) for name in JOBS[job]):
+        if names and not {case.name, case.workload} & set(names):
+            continue
+        if case.available:
+            yield case
+        else:
+            print(f"{job:13}{case.name:19}left out: needs {case.workload}.npz in --data")

@@ -63,9 +63,9 @@ def install() -> None:
             print(f"Installing {' '.join(requirements)}", flush=True)
             output(sys.executable, "-m", "venv", CACHE / name)
         for requirement in requirements:
-            if not (done := CACHE / name / f"{requirement}.installed").exists():
-                if output(python, "-m", "pip", "install", requirement) is not None:
-                    done.touch()
+            done = CACHE / name / f"{requirement}.installed"
+            if not done.exists() and output(python, "-m", "pip", "install", requirement):
+                done.touch()
     conda = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None)
     if conda and not glmnet_version(interpreter("glmnet")):
         print("Installing R and glmnet from conda-forge", flush=True)

@@ -10,13 +10,17 @@ from functools import cache, cached_property
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
+from typing import TextIO
 
 import numpy as np
 import psutil
 
+import sparsefit as sf
+
 from . import accuracy
 from .environments import ONE_THREAD, ROOT, interpreter
 from .problem import Problem, load_fit
+from .solvers import path_fit
 
 TIME_LIMIT = 120.0  # CPU seconds; a run that is stopped gives a lower bound on its time
 
@@ -40,7 +44,7 @@ class Worker:
         self.process = psutil.Popen(command, cwd=ROOT, env=ONE_THREAD, text=True, **pipes)
         self.replies = SimpleQueue()
 
-        def listen(stream: object, replies: SimpleQueue) -> None:
+        def listen(stream: TextIO, replies: SimpleQueue) -> None:
             for line in stream:
                 replies.put(line)
             replies.put("died")
@@ -107,10 +111,6 @@ class Trial:
     @cached_property
     def optimum(self) -> np.ndarray:
         """Lower bounds from a tight fit. They are dual objectives, so that fit is not trusted."""
-        import sparsefit as sf
-
-        from .solvers import path_fit
-
         X, y, alphas = self.problem.X, self.problem.y, self.problem.alphas
         model = {"family": self.problem.family, "fit_intercept": self.problem.intercept}
         path = sf.lasso_path(X, y, alphas=alphas, standardize=False, tol=1e-9, **model)

@@ -7,7 +7,6 @@ A request is a line of JSON. It is answered by "start" once the set-up is done, 
 import json
 import signal
 import sys
-import time
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,19 +18,10 @@ import numpy as np
 
 from . import solvers
 from .problem import Fit, Problem, save_fit
+from .timing import BATCH_SECONDS, clock
 
-BATCH_SECONDS = 0.05
 load = lru_cache(maxsize=1)(Problem.load)
 compiled = set()
-
-
-def clock(call: Callable[[], Any]) -> tuple[float, Any]:
-    """CPU seconds per call, and its result. Short calls are averaged over a batch."""
-    start, calls = time.process_time(), 0
-    while True:
-        result, calls = call(), calls + 1
-        if (elapsed := time.process_time() - start) >= BATCH_SECONDS:
-            return elapsed / calls, result
 
 
 def warm_up(solver: Callable[..., solvers.Call], problem: Problem, settings: dict) -> None:
