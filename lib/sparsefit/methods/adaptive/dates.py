@@ -1,0 +1,185 @@
+"""Read an index as a calendar: its order, its step, its seasons and the dates that follow it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+#: The longest run of working days that counts as a holiday. Stock exchanges have closed for six
+#: (Lunar New Year); a longer silence is missing data.
+LONGEST_HOLIDAY = 10
+
+#: Whole-number labels in this range are years, and so can be sorted into time order.
+YEARS = (1500, 2200)
+
+DAY = pd.Timedelta(days=1)
+UNAMBIGUOUS_PERIODS = {"Q": r"\d{4}-?Q[1-4]", "M": r"\d{4}-\d{2}"}
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """The spacing of a series: each row is ``step`` units after the one before."""
+
+    unit: Literal["label", "month", "working day", "day"]
+    step: float
+    offset: Any = None  #: the pandas offset that leads to the next date
+    weekdays: tuple[int, ...] = tuple(range(7))
+
+    def check(self, index: pd.Index) -> None:
+        """Refuse a sorted index that skips or repeats a period, so that no lag jumps one."""
+        gaps = np.diff(self._clock(index)) / self.step
+        if self.unit == "working day":
+            wrong = gaps > LONGEST_HOLIDAY + 1
+        else:
+            wrong = np.abs(gaps - 1) > (0.45 if self.unit == "day" else 0.05)
+        if not wrong.any():
+            return
+        at = wrong.argmax()
+        before, after = show(index[at]), show(index[at + 1])
+        if gaps[at] < 1:
+            raise ValueError(f"The index repeats a period: {before} and {after} are too close.")
+        raise ValueError(
+            f"The index skips {show(self.following(index[: at + 1], 1)[0])}: it goes from {before} "
+            f"to {after}, and lags would jump the gap. Supply the missing rows or use one side of "
+            "the gap. If the rows really are consecutive, pass them with reset_index(drop=True)."
+        )
+
+    def following(self, index: pd.Index, count: int) -> pd.Index:
+        """Return the labels of the next rows. Future holidays are unknown, and so are listed."""
+        if self.unit == "label":
+            labels = index[-1] + self.step * np.arange(1, count + 1)
+            return pd.Index(labels, name=index.name, dtype=index.dtype)
+        last = timestamps(index[-1:])[0]
+        dates = pd.DatetimeIndex([last + k * self.offset for k in range(1, count + 1)])
+        future = dates.to_period(index.freq) if isinstance(index, pd.PeriodIndex) else dates
+        return future.rename(index.name)
+
+    @property
+    def period(self) -> int | None:
+        """The number of seasons: months or quarters in a year, days in a week, hours in a day."""
+        if self.unit == "month":
+            return 12 // int(self.step) if self.step in (1, 2, 3, 4, 6) else None
+        if self.unit == "label" or self.step > 1:
+            return None
+        return len(self.weekdays) if self.step == 1 else round(1 / self.step)
+
+    def seasons(self, index: pd.Index) -> np.ndarray:
+        """Return the season of each date, from 0 to ``period - 1``."""
+        dates = timestamps(index)
+        if self.unit == "month":
+            return (dates.month.to_numpy() - 1) // int(self.step)
+        if self.step == 1:
+            return np.searchsorted(self.weekdays, dates.weekday) % len(self.weekdays)
+        wall = dates.tz_localize(None)
+        return np.asarray((wall - wall.normalize()) / DAY / self.step + 1e-6, dtype=int)
+
+    def _clock(self, index: pd.Index) -> np.ndarray:
+        if self.unit == "label":
+            return index.to_numpy(dtype=float)
+        dates = timestamps(index)
+        if self.unit == "month":
+            return dates.tz_localize(None).to_numpy().astype("datetime64[M]").astype(float)
+        if self.unit == "day":
+            return np.asarray((dates - dates[0]) / DAY)
+        days = dates.tz_localize(None).to_numpy().astype("datetime64[D]")
+        return np.busday_count(days[0], days, weekmask=_weekmask(self.weekdays))
+
+
+def infer_calendar(index: pd.Index) -> Calendar:
+    """Find the calendar that most rows of a sorted index follow."""
+    if not is_dated(index):
+        return Calendar("label", _usual_gap(index.to_numpy(dtype=float)))
+    dates = timestamps(index).tz_localize(None)
+    days = np.asarray((dates - dates[0]) / DAY)
+    gap = _usual_gap(days)
+    every_four_weeks = gap % 7 == 0 and np.mean(np.diff(days) == gap) > 0.9
+    if gap >= 28 and not every_four_weeks:
+        months = round(gap / 30.44)
+        return Calendar("month", months, _month_offset(dates, months))
+    if abs(gap - 1) > 0.25:
+        offset = pd.DateOffset(days=round(gap)) if gap > 1 else pd.Timedelta(days=gap).round("us")
+        return Calendar("day", gap, dates.freq if gap > 1 and dates.freq else offset)
+    counts = np.bincount(dates.weekday, minlength=7)
+    weekdays = tuple(np.flatnonzero(counts > counts.max() / 4).tolist())
+    if len(weekdays) == 7:
+        return Calendar("day", 1, pd.DateOffset(days=1))
+    offset = pd.offsets.CustomBusinessDay(weekmask=_weekmask(weekdays))
+    return Calendar("working day", 1, offset, weekdays)
+
+
+def _month_offset(dates: pd.DatetimeIndex, months: int) -> Any:
+    """Return the offset that keeps the dates' place in the month."""
+    if dates.is_month_start.all():
+        return pd.offsets.MonthBegin(months)
+    if dates.is_month_end.all():
+        return pd.offsets.MonthEnd(months)
+    for offset in pd.offsets.BMonthEnd(months), pd.offsets.BMonthBegin(months):
+        if (dates.weekday < 5).all() and offset.is_on_offset(dates[-1]):
+            return offset
+    return pd.DateOffset(months=months)
+
+
+def _usual_gap(clock: np.ndarray) -> float:
+    gaps = np.sort(np.diff(clock))
+    return float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 1.0
+
+
+def _weekmask(weekdays: tuple[int, ...]) -> str:
+    return "".join("1" if day in weekdays else "0" for day in range(7))
+
+
+def time_index(index: pd.Index, owner: str) -> pd.Index:
+    """Return the index as dates, periods or numbers, with none missing or repeated."""
+    if isinstance(index, pd.MultiIndex):
+        raise ValueError(f"{owner} has a MultiIndex. Pass one series per column, indexed by date.")
+    if index.hasnans:
+        row = index.isna().argmax()
+        raise ValueError(f"{owner} has no date in row {row} (counting from 0). Drop or date it.")
+    if not is_dated(index) and not pd.api.types.is_numeric_dtype(index):
+        index = _parse(index, owner)
+    if not index.is_unique:
+        raise ValueError(f"The index of {owner} repeats {show(index[index.duplicated()][0])}.")
+    if is_dated(index) or index.is_monotonic_increasing or is_years(index):
+        return index
+    raise ValueError(
+        f"The index of {owner} is neither dates nor increasing, so the order in time is unclear. "
+        "Use sort_index() if the labels count time, or reset_index(drop=True) if the rows are "
+        "already oldest first."
+    )
+
+
+def _parse(index: pd.Index, owner: str) -> pd.Index:
+    """Read labels that can mean only one date; 01/02/2024 can mean two."""
+    text = index.astype(str).str.strip()
+    for freq, pattern in UNAMBIGUOUS_PERIODS.items():
+        if text.str.fullmatch(pattern).all():
+            return pd.PeriodIndex(text, freq=freq)
+    dates = pd.to_datetime(text, format="ISO8601", errors="coerce")
+    if dates.hasnans:
+        raise ValueError(
+            f"The index of {owner} holds {text[dates.isna()][0]!r}, which is not a year-month-day "
+            "date. Convert it with pd.to_datetime(index, format=...), or use "
+            "reset_index(drop=True) if the rows are consecutive and oldest first."
+        )
+    return dates
+
+
+def is_dated(index: pd.Index) -> bool:
+    """Tell whether the index holds dates or periods."""
+    return isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
+
+
+def is_years(index: pd.Index) -> bool:
+    """Tell whether a numeric index can be read as years."""
+    return len(index) > 0 and YEARS[0] <= index.min() and index.max() <= YEARS[1]
+
+
+def timestamps(index: pd.Index) -> pd.Index:
+    """Return periods as the dates on which they start, and any other index as it is."""
+    return index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index
+
+
+def show(label: Any) -> str:
+    """Write a date as people do, with no midnight."""
+    return str(label).removesuffix(" 00:00:00")

@@ -1,0 +1,145 @@
+"""The first estimate, whose sizes become the adaptive lasso's weights."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from sparsefit.core.criteria import noise_level, size_cap
+from sparsefit.core.inference.least_squares import stable_inverse_root
+from sparsefit.core.options import require_memory
+from sparsefit.core.problem import N_ALPHAS, Problem
+from sparsefit.core.tuning import size_limit
+from sparsefit.solver import L1, GramDesign, Solver
+from sparsefit.solver.arrays import Floats
+from sparsefit.solver.projection import whitener
+
+FIRST_STAGES = ("auto", "ols", "ridge", "lasso")
+
+#: Least squares is trusted while it keeps half of the rows, or this many, as residual degrees of
+#: freedom. Past that its variance, which grows as n / (n - p), swamps the estimates.
+SPARE_ROWS = 100
+
+#: Ridge penalties tried on the correlation matrix, from almost none to almost total.
+RIDGE_PENALTIES = np.logspace(-8, 3, 111)
+
+#: Smaller shares of a variance are rounding error in a Gram matrix.
+ROUNDING = 1e-13
+
+_STEPS = np.linspace(0, 1, N_ALPHAS)
+
+
+class FirstStage(NamedTuple):
+    """Coefficients on the solver's scale, the error variance, and the method that gave them."""
+
+    coef: Floats
+    variance: float
+    method: str
+
+
+class AdaptivePenalty(L1):
+    """The weights ``1 / |first stage| ** gamma``. A first-stage zero excludes its column."""
+
+    def __init__(self, first: FirstStage, gamma: float) -> None:
+        with np.errstate(divide="ignore", over="ignore"):
+            super().__init__(np.abs(first.coef) ** -gamma)
+        self.first, self.gamma = first, gamma
+
+    def grid(self, xy: Floats, n: float, max_alpha: float | None = None) -> Floats:
+        """Geometric alphas that span the whole path, or its part below ``max_alpha``.
+
+        The fit at alpha beats the first stage on the objective, so its RSS is larger by at most
+        ``2 n alpha * penalty(first stage)``. The grid ends where that is two error variances:
+        less than any criterion charges for one more term.
+        """
+        top = self.dual_norm(xy) or 1.0
+        top = top if max_alpha is None else min(top, max_alpha)
+        sizes = np.abs(self.first.coef[self.first.coef != 0])
+        bottom = self.first.variance / n / (np.sum(sizes ** (1 - self.gamma)) or 1.0)
+        return top * min(max(bottom / top, 1e-14), 0.01) ** _STEPS
+
+
+def is_crowded(n: float, p: int) -> bool:
+    """Tell whether p terms are too many for least squares on n rows."""
+    return p > n / 2 and n - p < SPARE_ROWS
+
+
+def first_stage(problem: Problem, method: str) -> FirstStage:
+    """Fit the penalised columns by the named method, or by the one that suits the design."""
+    columns = np.flatnonzero(problem.inverse_scale)
+    n = problem.n - problem.fit_intercept - np.count_nonzero(problem.free)
+    coef = np.zeros(problem.n_features)
+    if not len(columns) or not problem.design.null_loss:
+        return FirstStage(coef, 2 * problem.design.null_loss, "ols" if method == "auto" else method)
+    if method == "lasso" or (method == "auto" and is_crowded(n, len(columns))):
+        first = _lasso(problem)
+    else:
+        gram = _projected_gram(problem, columns)
+        kept = gram.diagonal() > ROUNDING * problem.column_sizes[columns] ** 2
+        if not kept.all():  # the unpenalised columns determine the others
+            columns, gram = columns[kept], gram[np.ix_(kept, kept)]
+        moments = gram, problem.design.xy[columns], 2 * problem.design.null_loss
+        coef[columns], unexplained, rank, method = _from_gram(*moments, n, method)
+        first = FirstStage(coef, max(unexplained, 0) * problem.n / max(n - rank, 1), method)
+    if (copies := problem.design.duplicates) is None:
+        return first
+    # Copies of a column split its coefficient, but each deserves the weight of the whole.
+    sizes = np.bincount(copies.leaders, np.abs(first.coef))[copies.leaders]
+    return first._replace(coef=np.copysign(sizes, first.coef))
+
+
+def _lasso(problem: Problem) -> FirstStage:
+    """The square-root lasso, which needs neither folds nor a known noise level."""
+    penalty = L1(np.where(problem.free, np.inf, 1.0))
+    limit = size_limit(penalty, math.inf, size_cap(problem, "noise"))
+    solver = Solver(problem.design, penalty, problem.tol)
+    fit = solver.solve_scaled(noise_level(problem, penalty), limit)
+    return FirstStage(fit.coefs[0], 2 * fit.losses[0], "lasso")
+
+
+def _projected_gram(problem: Problem, columns: np.ndarray) -> Floats:
+    """The Gram matrix of some columns, once the unpenalised ones are projected out."""
+    design = problem.design
+    if isinstance(design, GramDesign):
+        return design.gram[columns][:, columns]
+    way_out = 'Use first_stage="lasso".'
+    require_memory(4.0 * len(columns) ** 2, f"A first stage on {len(columns):,} columns", way_out)
+    block = design.block(columns)
+    basis = whitener(design.free, design.weights) @ design.free
+    loadings = block @ (basis * design.weights).T
+    if sparse.issparse(block):
+        return (block.multiply(design.weights) @ block.T).toarray() - loadings @ loadings.T
+    block -= loadings @ basis
+    block *= np.sqrt(design.weights)
+    return block @ block.T
+
+
+def _from_gram(
+    gram: Floats, xy: Floats, yy: float, n: float, method: str
+) -> tuple[Floats, float, float, str]:
+    """Return coefficients, the mean squared residual, the degrees of freedom and the method."""
+    if method != "ridge" and (root := stable_inverse_root(gram)) is not None:
+        coordinates = xy @ root
+        return root @ coordinates, yy - coordinates @ coordinates, len(xy), "ols"
+    lengths = np.sqrt(gram.diagonal())
+    values, vectors = np.linalg.eigh(gram / np.outer(lengths, lengths))
+    kept = values > ROUNDING * values.max(initial=0)
+    if method == "ols" and not kept.all():
+        raise ValueError(
+            f'first_stage="ols" needs independent columns, but these {len(xy)} have rank '
+            f'{kept.sum()}. Use first_stage="auto".'
+        )
+    method = "ols" if kept.all() and method != "ridge" else "ridge"
+    values, vectors = values[kept], vectors[:, kept]
+    coordinates = (xy / lengths) @ vectors
+    # Each row is one ridge penalty: the share of each principal direction that it keeps.
+    penalties = RIDGE_PENALTIES if method == "ridge" else np.zeros(1)
+    shares = values / (values + penalties[:, None])
+    unexplained = yy - (shares * (2 - shares)) @ (coordinates**2 / values)
+    df = shares.sum(axis=1)
+    # Generalised cross-validation, which must leave some degrees of freedom to be trusted.
+    gcv = np.where(df < n - 1, unexplained / np.maximum(n - df, 1) ** 2, np.inf)
+    best = gcv.argmin()
+    coef = vectors @ (shares[best] * coordinates / values) / lengths
+    return coef, unexplained[best], df[best], method

@@ -1,0 +1,92 @@
+"""Forecasts and their intervals from a fitted equation. Nothing here reads y past the origin."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import solve_triangular, toeplitz
+
+from sparsefit.core.inference.least_squares import LeastSquares
+from sparsefit.core.inference.least_squares_fit import Intervals, t_intervals
+from sparsefit.methods.adaptive.dates import show
+from sparsefit.methods.adaptive.series import History
+from sparsefit.methods.adaptive.terms import Terms
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A fitted ARDL equation, with the history that it was fitted to."""
+
+    history: History
+    terms: Terms
+    coef: np.ndarray
+    intercept: float | None
+    horizon: int | None
+
+    @property
+    def target(self) -> np.ndarray:
+        """The values of y that the equation explains."""
+        return self.history.values[self.terms.depth :, 0]
+
+    def design(self) -> np.ndarray:
+        """Return the lag matrix."""
+        return self.terms.matrix(self.history, self.terms.depth)
+
+    def residuals(self) -> np.ndarray:
+        """Return the residuals of the sparse fit."""
+        return self.target - self.design() @ self.coef - (self.intercept or 0.0)
+
+    def refit(self, extra: np.ndarray | None = None) -> LeastSquares:
+        """Return least squares on the selected terms, followed by any extra columns."""
+        design = self.design()[:, self.coef != 0]
+        design = design if extra is None else np.hstack([design, extra])
+        return LeastSquares(design, self.target, self.intercept is not None)
+
+    def forecast(self, future: np.ndarray, dates: pd.Index, level: float) -> Intervals:
+        """Forecast y at the dates, given the regressors there (NaN where they are unknown).
+
+        Later steps read earlier forecasts through y's own lags. That recursion is linear, so one
+        matrix carries it out for the forecasts, the future errors and the estimation error alike.
+        """
+        origin, selected = len(self.history), self.coef != 0
+        values = np.vstack([self.history.values, np.c_[np.zeros(len(dates)), future]])
+        extended = replace(self.history, values=values, index=self.history.index.append(dates))
+        known_part = self.terms.matrix(extended, origin)[:, selected]
+        self._require_known(known_part, extended)
+        response = self._impulse_response(len(dates))
+        values[origin:, 0] = response @ (known_part @ self.coef[selected] + (self.intercept or 0.0))
+
+        rows = self.terms.matrix(extended, origin)[:, selected]
+        gradient = response @ (rows if self.intercept is None else np.c_[rows, np.ones(len(rows))])
+        refit = self.refit()
+        overlapping = (self.horizon or 1) > 1
+        estimation, _ = refit.standard_errors(
+            "HAC" if overlapping else "classical", contrasts=gradient
+        )
+        noise = np.sum(self.residuals() ** 2) / refit.df_resid
+        std_err = np.sqrt(noise * np.sum(response**2, axis=1) + estimation**2)
+        df = np.full(len(dates), refit.df_resid / (self.horizon or 1))
+        mean = values[origin:, 0]
+        return t_intervals(mean, std_err, df, level)._replace(estimate=mean)
+
+    def _impulse_response(self, steps: int) -> np.ndarray:
+        """Return the matrix whose entry (s, t) is the effect on step s of a shock at step t."""
+        own = self.terms.of(0)
+        polynomial = np.zeros(steps + self.terms.depth)
+        polynomial[0], polynomial[self.terms.lags[own]] = 1, -self.coef[own]
+        return solve_triangular(toeplitz(polynomial[:steps]), np.eye(steps), lower=True)
+
+    def _require_known(self, rows: np.ndarray, extended: History) -> None:
+        step, position = np.nonzero(np.isnan(rows))
+        if not len(step):
+            return
+        terms = np.flatnonzero(self.coef)[position]
+        needed = len(self.history) + step - self.terms.lags[terms]
+        columns = ", ".join(repr(extended.names[j]) for j in np.unique(self.terms.series[terms]))
+        first, last = show(extended.index[needed.min()]), show(extended.index[needed.max()])
+        when = f"at {first}" if first == last else f"from {first} to {last}"
+        lagged = (terms < self.terms.n_lagged).all()
+        raise ValueError(
+            f"This forecast needs future values of {columns} {when}. Pass them in X_future"
+            + (f", or fit with horizon={len(rows)}, which needs none." if lagged else ".")
+        )
