@@ -18,7 +18,7 @@ def speed_up(case: Case) -> float:
     seconds, result = clock(call)
     seconds = min(seconds, *(clock(call)[0] for _ in range(3 if seconds < 0.3 else 1)))
     gap = accuracy.error(problem, convert(result))
-    peers = {name: e[0] for name, e in stored(case).items() if e[0].status in ("ok", "stopped")}
+    peers = {name: e[0] for name, e in stored(case).items() if e[0].seconds > 0}
     peer = min(peers, key=lambda name: peers[name].rank, default="")
     theirs = peers[peer].seconds if peer else np.nan
     print(

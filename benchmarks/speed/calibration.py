@@ -60,6 +60,8 @@ def loosest(trial: Trial, peer: str, settings: dict, exponent: float, limit: flo
             if entry.seconds > limit:  # a tighter tolerance would be slower still
                 entries.append(replace(entry, status="stopped"))
                 break
+            if entry.error > 10 * min(e.error for e in entries if e.status != "stopped"):
+                break  # tightening makes it worse
         else:
             tight = exponent
         if entry.status == "stopped":

@@ -42,11 +42,14 @@ def replace_rows(file: Path, job: str, rows: list[dict]) -> None:
 
 
 def speed_ups(times: pd.DataFrame) -> pd.DataFrame:
-    """One row a case. A peer that was stopped gives a lower bound; our failure counts as zero."""
+    """One row a case. Our failure counts as zero. If no peer passes, the speed-up is a lower bound."""
     ours = times[times.solver == "sparsefit"]
-    peers = times[(times.solver != "sparsefit") & times.status.isin(["ok", "stopped"])]
-    # A peer that ran only in calibration, or was stopped there, was slower than those timed again.
-    peers = peers.assign(untimed=peers.runs == 0).sort_values(["untimed", "seconds"])
+    peers = times[
+        (times.solver != "sparsefit") & times.status.isin(["ok", "stopped", "inaccurate"])
+    ]
+    # A peer with no runs was left out by calibration, as slower than those that have some.
+    peers = peers.assign(outpaced=(peers.status != "ok") | (peers.runs == 0))
+    peers = peers.sort_values(["outpaced", "seconds"])
     peers = peers.drop_duplicates(["job", "case"]).set_index(["job", "case"])
     peers = peers[["solver", "seconds", "status"]].add_prefix("peer_")
     table = ours.join(peers, on=["job", "case"])

@@ -36,6 +36,17 @@ def warm_up(solver: Callable[..., solvers.Call], problem: Problem, settings: dic
         solver(replace(problem, X=X, lam=lam, alphas=alphas), 1e-4, **settings)[0]()
 
 
+def limited(call: Callable[[], Any], limit: float) -> tuple[float, Any]:
+    """Clock a call, with no result if it is interrupted at `limit` CPU seconds."""
+    signal.setitimer(signal.ITIMER_PROF, limit + BATCH_SECONDS)
+    try:
+        return clock(call)
+    except (KeyboardInterrupt, SystemError):  # numba turns an interruption into the latter
+        return np.inf, None
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
 def answer(name: str, folder: str, tol: float, limit: float, lead: int = 1, **settings: Any) -> str:
     solver, problem = getattr(solvers, name), load(Path(folder))
     if lead > 1:
@@ -44,11 +55,9 @@ def answer(name: str, folder: str, tol: float, limit: float, lead: int = 1, **se
     warm_up(solver, problem, settings)
     call, convert = solver(problem, tol, **settings)
     print("start", flush=True)
-    signal.setitimer(signal.ITIMER_PROF, limit + BATCH_SECONDS)
-    try:
-        seconds, result = clock(call)
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
+    seconds, result = limited(call, limit)
+    if result is None:
+        return "seconds inf"
     coefs, intercepts, steps = convert(result)
     if lead > 1:
         coefs, intercepts, steps = coefs[lead - 1 :], intercepts[lead - 1 :], steps[lead - 1 :] * 0
@@ -62,8 +71,6 @@ def main() -> None:
     for line in sys.stdin:
         try:
             reply = answer(sys.argv[1], **json.loads(line))
-        except KeyboardInterrupt:
-            reply = "seconds inf"
         except Exception as error:
             reply = "failed " + " ".join(repr(error).split())
         print(reply, flush=True)

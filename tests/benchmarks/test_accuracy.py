@@ -11,6 +11,8 @@ from benchmarks.speed import accuracy
 from benchmarks.speed.problem import Fit, Problem, load_fit, save_fit
 from benchmarks.speed.workloads import simulate_response
 
+# cvxpy warns when it falls just short of the extreme tolerance asked for here.
+pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 LOSSES = {"gaussian": lambda eta: cp.square(eta) / 2, "binomial": cp.logistic, "poisson": cp.exp}
 
 
@@ -21,7 +23,7 @@ def optimal_fit(problem):
     loss = (cp.sum(LOSSES[problem.family](eta)) - problem.y @ eta) / n
     penalty = cp.norm1(beta) if problem.lam is None else cp.dotsort(cp.abs(beta), problem.lam)
     for alpha in problem.alphas:
-        tolerances = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-11)
+        tolerances = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-12)
         cp.Problem(cp.Minimize(loss + alpha * penalty)).solve(cp.CLARABEL, **tolerances)
         rows.append(np.append(beta.value, intercept.value))
     return Fit(np.array(rows)[:, :-1], np.array(rows)[:, -1], np.arange(len(rows)))
