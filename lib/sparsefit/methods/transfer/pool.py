@@ -1,0 +1,141 @@
+"""Studies stacked into one regression, in which each keeps its own intercept."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from sparsefit.solver import Family, RowDesign
+from sparsefit.solver.arrays import Floats, Indices, Matrix
+from sparsefit.solver.projection import fit_free
+
+
+class Settings(NamedTuple):
+    """What every fit of one estimator has in common."""
+
+    family: Family
+    fit_intercept: bool
+    standardize: bool
+    tol: float
+
+
+class Misfit(NamedTuple):
+    """Each study's mean deviance, and its mean squared residual."""
+
+    deviance: Floats
+    square: Floats
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The rows of K studies, one study after another. A single study is a pool with K = 1.
+
+    Attributes
+    ----------
+    X, y, weights, offset
+        The rows. Weights are frequencies.
+    lengths : array of shape (K,)
+        The number of rows that each study occupies.
+    variances : array of shape (K, p)
+        Each column's variance within each study.
+    centred : array of shape (K,)
+        Whether the study needs no intercept in a fit.
+    trust : array of shape (K,)
+        The factor by which each study's loss is multiplied.
+    """
+
+    X: Matrix
+    y: Floats
+    weights: Floats
+    offset: Floats
+    lengths: Indices
+    variances: Floats
+    centred: np.ndarray
+    trust: Floats
+    settings: Settings
+
+    @cached_property
+    def n(self) -> Floats:
+        """Each study's number of observations."""
+        return self._totals(self.weights)
+
+    @cached_property
+    def scale(self) -> Floats:
+        """The unit in which each column is penalised: its pooled within-study deviation."""
+        share = self.trust * self.n
+        variances = share @ self.variances / share.sum()
+        if not self.settings.standardize:
+            variances = variances.mean() * (variances > 0)
+        return np.sqrt(variances)
+
+    @cached_property
+    def null(self) -> Misfit:
+        """The misfit of the intercepts alone."""
+        return self.misfit(np.zeros(self.X.shape[1]))
+
+    def trusting(self, trust: Floats) -> "Pool":
+        """The same rows, with each study's loss multiplied by a positive factor."""
+        return replace(self, trust=trust)
+
+    def times(self, coef: Floats) -> Floats:
+        """The linear predictor, with the offset but without intercepts."""
+        support = np.flatnonzero(coef)
+        return self.X[:, support] @ coef[support] + self.offset
+
+    def fit_intercepts(self, coef: Floats) -> tuple[Floats, Floats]:
+        """The best intercepts for these coefficients, and the linear predictor with them."""
+        eta = self.times(coef)
+        if self.settings.family.name != "gaussian":
+            return fit_free(self.settings.family, self._free, self.y, self.weights, eta)
+        means = (self._totals(self.weights * (self.y - eta)) / self.n)[~self.centred]
+        return means, eta + means @ self._free
+
+    def misfit(self, coef: Floats) -> Misfit:
+        """How badly coef fits each study, given that study's best intercept."""
+        losses, residual, _ = self.settings.family.expand(self.y, self.fit_intercepts(coef)[1])
+        return Misfit(*self._totals(self.weights * np.array([2 * losses, residual**2])) / self.n)
+
+    def noise(self, coef: Floats) -> float:
+        """The standard deviation of one standardised column's correlation with the residuals."""
+        share = self.trust * self.n
+        return float(np.sqrt((share * self.trust) @ self.misfit(coef).square) / share.sum())
+
+    def design(self, scale: Floats, base: Floats | None = None) -> RowDesign:
+        """The regression on the columns ``X / scale``, for a correction to base."""
+        return RowDesign(
+            self.X,
+            self.y,
+            self.weights * np.repeat(self.trust, self.lengths),
+            inverse_scale=np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0),
+            free=self._free,
+            family=self.settings.family,
+            offset=self.offset if base is None else self.times(base),
+        )
+
+    @cached_property
+    def _free(self) -> Floats:
+        """An indicator of each study that needs an intercept."""
+        study = np.repeat(np.arange(len(self.lengths)), self.lengths)
+        return (study == np.flatnonzero(~self.centred)[:, None]).astype(float)
+
+    def _totals(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self.lengths.cumsum() - self.lengths, axis=-1)
+
+
+def stack(pools: Sequence[Pool]) -> Pool:
+    """Join pools, in order."""
+    if len(pools) == 1:
+        return pools[0]
+    blocks = [pool.X for pool in pools]
+    if any(sparse.issparse(block) for block in blocks):
+        X = sparse.vstack([sparse.csc_array(block) for block in blocks], format="csc")
+    else:
+        # The solver reads whole columns.
+        X = np.empty((sum(len(block) for block in blocks), blocks[0].shape[1]), order="F")
+        np.concatenate(blocks, out=X)
+    names = ("y", "weights", "offset", "lengths", "variances", "centred", "trust")
+    joined = {name: np.concatenate([getattr(pool, name) for pool in pools]) for name in names}
+    return Pool(X, settings=pools[0].settings, **joined)

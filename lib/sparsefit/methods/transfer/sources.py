@@ -1,0 +1,200 @@
+"""Checks the sources, and lines up their columns and labels with the target's."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import clone
+
+from sparsefit.core.moments import Moments
+from sparsefit.core.numeric import Names, as_pandas, one_column
+from sparsefit.core.validation import Data, check_aligned, check_data, compare_names
+from sparsefit.methods.transfer.pool import Pool, Settings
+from sparsefit.methods.transfer.study import make_study
+
+#: A source is refused if most columns' standard deviations differ from the target's by more than
+#: this factor. Real neighbourhoods and states stay well below it; unshared preprocessing does not.
+GROSS_MISMATCH = 5.0
+
+#: The same, when every column of the target has a standard deviation of exactly one: the mark of
+#: a scaler that saw only the target.
+SCALED_MISMATCH = 2.0
+
+_FEWEST_ROWS, _FEWEST_COLUMNS = 10, 3  # With fewer, a mismatch may well be chance.
+
+
+class Rows(NamedTuple):
+    """A study as the user gave it."""
+
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    offset: Any = None
+
+
+Sources = dict[Hashable, Rows | Moments]
+
+
+def name_sources(sources: Any) -> Sources:
+    """Each source under its key, or under its position in a list."""
+    if sources is None:
+        return {}
+    if not isinstance(sources, Mapping | list | tuple):
+        raise ValueError("sources must be a list or a dict of (X, y) pairs or Moments.")
+    items = sources.items() if isinstance(sources, Mapping) else enumerate(sources)
+    return {name: _unpack(name, source) for name, source in items}
+
+
+def _unpack(name: Hashable, source: Any) -> Rows | Moments:
+    match source:
+        case Moments():
+            return source
+        case (X, y):
+            return Rows(X, y)
+        case (X, y, {**extras}) if set(extras) <= {"sample_weight", "offset"}:
+            return Rows(X, y, **extras)
+    raise ValueError(
+        f"Source {name!r} must be (X, y), Moments, or (X, y, extras) where extras is a dict with "
+        '"sample_weight" or "offset". A single source also goes in a list: sources=[(X, y)].'
+    )
+
+
+def transform_all(transformer: Any, target: Rows, sources: Sources) -> tuple[Any, Rows, Sources]:
+    """Fit a copy of the transformer to all the rows together, and apply it to each study."""
+    tables, responses = [_as_table(target.X)], [one_column(target.y, "y")]
+    for name, source in sources.items():
+        with _blaming(name):
+            if isinstance(source, Moments):
+                raise ValueError("A transformer needs rows. Transform before taking the moments.")
+            tables.append(_like(tables[0], _as_table(source.X)))
+            responses.append(one_column(source.y, "y", tables[-1].shape[0]))
+    fitted = clone(transformer).fit(_concatenate(tables), np.concatenate(responses))
+    studies = []
+    for study, table in zip([target, *sources.values()], tables):
+        assert isinstance(study, Rows)
+        check_aligned(study.X, y=study.y, sample_weight=study.sample_weight, offset=study.offset)
+        studies.append(study._replace(X=fitted.transform(table)))
+    return fitted, studies[0], dict(zip(sources, studies[1:]))
+
+
+def _as_table(X: Any) -> Any:
+    X = as_pandas(X)
+    X = X if isinstance(X, pd.DataFrame) or sparse.issparse(X) else np.asarray(X)
+    if X.ndim != 2:
+        raise ValueError(f"X must be a 2D table of rows by columns; got shape {X.shape}.")
+    return X
+
+
+def _like(target: Any, table: Any) -> Any:
+    """The table with the target's columns, in the target's order."""
+    names = [getattr(t, "columns", None) for t in (target, table)]
+    order = _match_columns(names[0], target.shape[1], names[1], table.shape[1])
+    if not isinstance(target, pd.DataFrame):
+        return table.to_numpy() if isinstance(table, pd.DataFrame) else table
+    table = pd.DataFrame(table.toarray() if sparse.issparse(table) else table)
+    return (table if order is None else table.iloc[:, order]).set_axis(target.columns, axis=1)
+
+
+def _concatenate(tables: list[Any]) -> Any:
+    if isinstance(tables[0], pd.DataFrame):
+        return pd.concat(tables, ignore_index=True)
+    if any(sparse.issparse(table) for table in tables):
+        return sparse.vstack([sparse.csr_array(table) for table in tables])
+    return np.concatenate(tables)
+
+
+def check_sources(sources: Sources, data: Data, target: Pool, settings: Settings) -> list[Pool]:
+    """Each source as a study with the target's columns, or a ValueError that names it."""
+    studies, orders = [], set()
+    for name, source in sources.items():
+        with _blaming(name):
+            checked = _check(source, data)
+            if data.names is None and checked.names is not None:
+                orders.add(tuple(map(str, checked.names)))
+            if len(orders) > 1:
+                raise ValueError(
+                    "Its columns differ from an earlier source's, and the target's have no names "
+                    "to match them by. Pass the target's X as a DataFrame."
+                )
+            studies.append(make_study(_aligned(checked, data), settings))
+            _check_scale(studies[-1], target)
+    return studies
+
+
+@contextmanager
+def _blaming(name: Hashable) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"Source {name!r}: {error}") from error
+
+
+def _check(source: Rows | Moments, target: Data) -> Data | Moments:
+    if isinstance(source, Moments):
+        if target.family != "gaussian":
+            raise ValueError("Moments hold enough for the Gaussian family only. Pass the rows.")
+        return source
+    if target.offset is not None and source.offset is None:
+        raise ValueError(
+            'The target has an offset, so each source needs one: (X, y, {"offset": values}). '
+            "Use zeros if all its rows have the same exposure."
+        )
+    if target.classes is None:
+        return check_data(*source, family=target.family)
+    # The target's labels decide which class is 1, and a small source may hold only one of them.
+    check_aligned(source.X, y=source.y)
+    labels = np.asarray(one_column(source.y, "y"), dtype=object)
+    codes = pd.Index(target.classes.astype(object), dtype=object).get_indexer(labels)
+    if (codes < 0).any():
+        raise ValueError(
+            f"y has the label {labels[codes.argmin()]!r}, but the target's labels are "
+            f"{target.classes.tolist()}."
+        )
+    return replace(check_data(*source._replace(y=codes)), family="binomial")
+
+
+def _aligned(source: Data | Moments, target: Data) -> Data | Moments:
+    order = _match_columns(target.names, target.n_features, source.names, source.n_features)
+    if order is None:
+        return source
+    if isinstance(source, Data):
+        return replace(source, X=source.X[:, order], names=target.names)
+    xx = source.xx[np.ix_(order, order)]
+    return replace(source, x_mean=source.x_mean[order], xx=xx, xy=source.xy[order], names=None)
+
+
+def _match_columns(wanted: Names, n_wanted: int, found: Names, n_found: int) -> list[int] | None:
+    """Where the target's columns lie in a source, or None if they are in place already."""
+    if wanted is None or found is None:
+        if n_found != n_wanted:
+            raise ValueError(f"It has {n_found} columns, and the target has {n_wanted}.")
+        return None
+    if list(wanted) == list(found):
+        return None
+    # A moments file keeps every name as text.
+    position = {str(name): j for j, name in enumerate(found)}
+    labels = [str(name) for name in wanted]
+    if set(position) != set(labels) or n_found != n_wanted:
+        difference = compare_names(labels, [str(name) for name in found])
+        raise ValueError(f"Its columns differ from the target's. {difference}")
+    return [position[label] for label in labels]
+
+
+def _check_scale(source: Pool, target: Pool) -> None:
+    if min(source.n[0], target.n[0]) < _FEWEST_ROWS:
+        return
+    theirs, ours = source.variances[0], target.variances[0]
+    smaller, larger = np.minimum(theirs, ours), np.maximum(theirs, ours)
+    was_scaled = (np.abs(ours[ours > 0] - 1) < 1e-6).all()
+    factor = SCALED_MISMATCH if was_scaled else GROSS_MISMATCH
+    count = np.count_nonzero((smaller > 0) & (larger > factor**2 * smaller))
+    if count >= _FEWEST_COLUMNS and count > np.count_nonzero(larger) / 2:
+        raise ValueError(
+            f"In {count} of {len(ours)} columns its scale differs from the target's by more than "
+            f"a factor of {factor:g}. All studies need the same units. A Pipeline transforms "
+            "only the target: pass the preprocessing as transformer=, which reaches every study."
+        )
