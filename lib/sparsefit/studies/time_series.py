@@ -5,14 +5,12 @@ and the `COUNTEREXAMPLES` are this project's own.
 """
 
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import toeplitz
-from scipy.signal import lfilter
 
-from sparsefit.studies.designs import autoregressive_design
+from sparsefit.solver.kernels.compiler import entry_point
 
 #: Periods simulated and thrown away. With roots of at most 0.9, as in every setting
 #: here, the start then changes a variance by less than one part in a million.
@@ -22,18 +20,37 @@ BURN_IN = 100
 NEIGHBOUR_CORRELATION = 0.9
 
 
-def _garch_errors(rng: np.random.Generator, size: int) -> np.ndarray:
-    """Draw sqrt(h[t]) e[t], with h[t] = 0.1 + (0.7 + 0.1 e[t-1]^2) h[t-1] and t(5) shocks."""
-    shocks = rng.standard_t(5, size)
-    growth = (0.7 + 0.1 * shocks[:-1] ** 2).tolist()
-    variances = accumulate(growth, lambda h, factor: 0.1 + factor * h, initial=0.75)  # E h
-    return np.sqrt(np.fromiter(variances, float, size)) * shocks
+@entry_point
+def _normals(rng: np.random.Generator, size: int) -> np.ndarray:
+    """Draw what ``rng.standard_normal(size)`` would, in less than half the time."""
+    return rng.standard_normal(size)
+
+
+@entry_point
+def _autoregress(rho: np.ndarray, shocks: np.ndarray) -> np.ndarray:
+    """Turn shocks, in place, into y[t] = sum_i rho_i y[t-i] + shocks[t]."""
+    for t in range(len(rho), len(shocks)):
+        total = shocks[t]
+        for i in range(len(rho)):
+            total += rho[i] * shocks[t - 1 - i]
+        shocks[t] = total
+    return shocks
+
+
+@entry_point
+def _garch(shocks: np.ndarray) -> np.ndarray:
+    """Scale shocks, in place, by the root of a GARCH(1, 1) variance."""
+    variance = 0.75  # its mean under t(5) shocks
+    for t in range(len(shocks)):
+        shocks[t] *= np.sqrt(variance)
+        variance = 0.1 + 0.7 * variance + 0.1 * shocks[t] ** 2
+    return shocks
 
 
 _ERRORS = {
-    "normal": lambda rng, size: rng.standard_normal(size),
+    "normal": _normals,
     "t5": lambda rng, size: rng.standard_t(5, size),
-    "garch": _garch_errors,
+    "garch": lambda rng, size: _garch(rng.standard_t(5, size)),
 }
 
 
@@ -78,7 +95,7 @@ class Setting:
             raise ValueError(f"errors must be one of {list(_ERRORS)}, got {self.errors!r}.")
         if not (abs(self.correlation) < 1 and abs(self.persistence) < 1):
             raise ValueError("correlation and persistence must lie strictly between -1 and 1.")
-        if np.any(np.abs(np.roots(self._polynomial)) > 1 - 1e-10):
+        if np.any(np.abs(np.roots([-1.0, *self.rho])) > 1 - 1e-10):
             raise ValueError(f"rho={self.rho} does not give a stationary process.")
 
     @property
@@ -106,8 +123,8 @@ class Setting:
     def sample(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Draw the lag matrix Z, of shape (n, len(coef)), and the response y."""
         covariates, y = self._simulate(n, rng)
-        own = [y[-n - lag : -lag] for lag in range(1, self.lags + 1)]
-        return np.vstack([*own, covariates[:, -n - 1 : -1]]).T, y[-n:]
+        own = [y[np.newaxis, -n - lag : -lag] for lag in range(1, self.lags + 1)]
+        return np.concatenate([*own, covariates[:, -n - 1 : -1]]).T, y[-n:]
 
     def series(self, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
         """Draw the unlagged series X and y whose lag matrix :meth:`sample` would return."""
@@ -116,22 +133,28 @@ class Setting:
         X = np.vstack([covariates[:split, -rows - 1 : -1], covariates[split:, -rows:]]).T
         return pd.DataFrame(X, columns=list(self.exog_lags)), pd.Series(y[-rows:], name="y")
 
-    @property
-    def _polynomial(self) -> list[float]:
-        return [1.0, *(-rho for rho in self.rho)]
-
     def _simulate(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Return y, and covariates whose column t is (w[t], x[t-1]), one period longer."""
-        if n < 1:
-            raise ValueError(f"n must be a positive integer, got {n!r}.")
+        """Return covariates whose column t is (w[t], x[t-1]), and y, one period shorter."""
+        _check_draw(n, rng)
         periods = BURN_IN + self.lags + n
-        slopes = self.coef[self.lags :]
-        covariates = autoregressive_design(len(slopes), periods + 1, self.persistence, rng)
+        rho, slopes = np.array(self.rho, float), np.array((*self.gamma, *self.beta), float)
+        covariates = _normals(rng, len(slopes) * (periods + 1)).reshape(-1, periods + 1)
+        if self.persistence:
+            covariates[:, 1:] *= np.sqrt(1 - self.persistence**2)
+            for covariate in covariates:
+                _autoregress(np.array([self.persistence]), covariate)
         if self.correlation:
             covariance = toeplitz(self.correlation ** np.arange(len(slopes)))
             covariates = np.linalg.cholesky(covariance) @ covariates
         shocks = slopes @ covariates[:, :-1] + _ERRORS[self.errors](rng, periods)
-        return covariates, lfilter([1.0], self._polynomial, shocks)
+        return covariates, _autoregress(rho, shocks)
+
+
+def _check_draw(n: int, rng: np.random.Generator) -> None:
+    if not isinstance(n, int | np.integer) or n < 1:
+        raise ValueError(f"n must be a positive integer, got {n!r}.")
+    if not isinstance(rng, np.random.Generator):
+        raise ValueError(f"rng must be a Generator, as from np.random.default_rng, got {rng!r}.")
 
 
 @dataclass(frozen=True)
@@ -175,12 +198,13 @@ class Counterexample:
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Draw the design Z, of shape (n, 1 + neighbours), and the response y."""
-        columns = rng.standard_normal((1 + self.neighbours, n))
+        _check_draw(n, rng)
+        columns = _normals(rng, (1 + self.neighbours) * n).reshape(-1, n)
         if self.neighbours:
             shared = columns[1:].sum(axis=0) / np.sqrt(self.neighbours)
             own = np.sqrt(1 - NEIGHBOUR_CORRELATION**2)
             columns[0] = NEIGHBOUR_CORRELATION * shared + own * columns[0]
-        return columns.T, self.coef_at(n) @ columns + rng.standard_normal(n)
+        return columns.T, self.coef_at(n) @ columns + _normals(rng, n)
 
 
 _BLOCK = (0.3, 0.1, 0.0, 0.0, 0.0)
