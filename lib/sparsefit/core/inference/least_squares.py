@@ -29,29 +29,26 @@ class LeastSquares(LinearFit):
         self.gram = design.T @ design
         self._root, self._null, self._rounding = _inverse_root(design, self.gram)
         self.rank = self._root.shape[1]
-        basis = design @ self._root
+        # Columns are kept contiguous, because every variance is a sum down the rows.
+        basis = (self._root.T @ design.T).T
         y_mean = y[0] + (y - y[0]).mean() if intercept else 0.0
-        coordinates = (y - y_mean) @ basis
-        terms = self._uncentre(np.eye(len(self.gram)))
-        root = terms @ self._root
+        residuals = y - y_mean
+        coordinates = residuals @ basis
+        residuals -= basis @ coordinates
+        root = self._root
+        if self._means is not None:  # centring moved the intercept, and nothing else
+            root = np.vstack([root[:-1], root[-1] - self._means @ root])
         coef = root @ coordinates
         if intercept:
             coef[-1] += y_mean
-        residuals = y - y_mean - basis @ coordinates
-        super().__init__(coef, basis @ root.T, self._determined(terms), residuals, basis)
+        known = self.estimable(np.eye(len(coef))) if self._null.size else np.ones(len(coef), bool)
+        super().__init__(coef, (root @ basis.T).T, known, residuals, basis)
 
     def estimable(self, contrasts: np.ndarray) -> np.ndarray:
         """Tell whether the data determine each entry of ``contrasts @ coef``."""
-        return self._determined(self._uncentre(contrasts))
-
-    def _uncentre(self, contrasts: np.ndarray) -> np.ndarray:
-        """Rewrite contrasts of the user's terms as contrasts of the centred design's."""
-        return contrasts if self._means is None else contrasts - contrasts[:, -1:] * self._means
-
-    def _determined(self, contrasts: np.ndarray) -> np.ndarray:
-        """Tell which contrasts have no more share in the null space than rounding explains."""
-        if not self._null.size:
-            return np.ones(len(contrasts), dtype=bool)
+        if self._means is not None:
+            contrasts = contrasts - contrasts[:, -1:] * self._means
+        # Determined means no more share in the null space than rounding can explain.
         share = np.linalg.norm(contrasts @ self._null, axis=1)
         explained = self._rounding * np.linalg.norm(contrasts @ self._root, axis=1)
         length = np.linalg.norm(contrasts / _lengths(self.gram), axis=1)
@@ -81,7 +78,7 @@ def stable_inverse_root(gram: np.ndarray) -> np.ndarray | None:
     if failed:
         return None
     root = lapack.dtrtri(factor)[0]
-    inflation = np.einsum("ij,ij->i", root, root) * gram.diagonal()
+    inflation = np.vecdot(root, root) * gram.diagonal()
     return root if inflation.max() < MAX_INFLATION else None
 
 

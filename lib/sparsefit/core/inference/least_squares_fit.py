@@ -8,6 +8,8 @@ from scipy import special
 
 from sparsefit.core.inference.least_squares_variance import covariance_root, sum_of_squares
 
+TINY = 1e-150  # Stands in for the zero standard error of an exact fit.
+
 
 class Intervals(NamedTuple):
     """Estimates with their standard errors, degrees of freedom, tests of zero and intervals."""
@@ -94,10 +96,8 @@ def t_intervals(
 
     An estimate with no standard error is withheld.
     """
-    estimate = np.where(np.isnan(std_err), np.nan, estimate)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        statistic = np.where(estimate == 0, 0, np.abs(estimate) / std_err)
-    shared = df[:1] if (df == df[:1]).all() else df  # quantiles are slow to compute
-    half_width = special.stdtrit(shared, (1 + level) / 2) * std_err
+    estimate = estimate + 0 * std_err
+    statistic = np.abs(estimate) / np.maximum(std_err, TINY)
+    half_width = special.stdtrit(df, (1 + level) / 2) * std_err
     p_value = 2 * special.stdtr(df, -statistic)
     return Intervals(estimate, std_err, df, p_value, estimate - half_width, estimate + half_width)

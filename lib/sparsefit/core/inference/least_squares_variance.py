@@ -49,7 +49,7 @@ def covariance_root(
     else:
         leverage = np.einsum("tj,tj->t", basis, basis)
         root = influence * left_out(residuals, leverage)[:, None]
-        unseen = influence[leverage > 1 - EXACT_FIT]
+        unseen = influence[(leverage > 1 - EXACT_FIT).nonzero()]
     if cov_type == "HAC":
         root, hac_df = prewhitened_sums(root) if hac_lags is None else window_sums(root, hac_lags)
         df = np.minimum(df, hac_df)
@@ -87,7 +87,7 @@ def window_sums(scores: np.ndarray, lags: int) -> tuple[np.ndarray, float]:
     The degrees of freedom are those of the chi-square with the estimate's mean and variance.
     """
     (n, k), window = scores.shape, lags + 1
-    running = np.zeros((n + 2 * window - 1, k))
+    running = np.zeros((n + 2 * window - 1, k), order="F")
     np.cumsum(scores, axis=0, out=running[window : n + window])
     running[n + window :] = running[n + window - 1]
     sums = (running[window:] - running[:-window]) / math.sqrt(window)
@@ -99,9 +99,11 @@ def prewhitened_sums(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     n = len(scores)
     lags = math.ceil(WINDOW_SCALE * math.sqrt(n)) - 1
     total = sum_of_squares(scores)
-    rho = np.einsum("tj,tj->j", scores[1:], scores[:-1]) / np.where(total > 0, total, 1)
+    rho = np.vecdot(scores[1:].T, scores[:-1].T) / np.where(total > 0, total, 1)
     rho = rho.clip(-MAX_AUTOCORRELATION, MAX_AUTOCORRELATION)
-    innovations = np.vstack([np.sqrt(1 - rho**2) * scores[0], scores[1:] - rho * scores[:-1]])
+    innovations = scores.copy(order="F")
+    innovations[0] *= np.sqrt(1 - rho**2)
+    innovations[1:] -= rho * scores[:-1]
     sums, df = window_sums(innovations, lags)
     sums /= (1 - rho) * math.sqrt(1 - lags / n)  # scores sum to zero, which costs lags / n of S'S
     # A positive rho is itself uncertain, and that spends degrees of freedom.
@@ -110,4 +112,4 @@ def prewhitened_sums(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def sum_of_squares(columns: np.ndarray) -> np.ndarray:
     """Return the squared length of each column."""
-    return np.einsum("tj,tj->j", columns, columns)
+    return np.vecdot(columns.T, columns.T)

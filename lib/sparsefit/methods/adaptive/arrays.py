@@ -11,8 +11,8 @@ import numpy as np
 from scipy import special
 
 from sparsefit.core.inference.least_squares import LeastSquares
-from sparsefit.methods.adaptive.first_stage import AdaptivePenalty, FirstStage
-from sparsefit.solver import GramDesign, Solver
+from sparsefit.methods.adaptive.knots import best_knot
+from sparsefit.solver import L1, GramDesign, Solver
 from sparsefit.solver.arrays import Floats
 
 
@@ -59,21 +59,16 @@ def adaptive_fit(
     array([0])
     """
     n, p = full.X.shape
-    coef, rss = full.coef[:p], full.residuals @ full.residuals
-    if lam == 0 or max_lambda == 0:
-        return AdaptiveFit(coef.copy(), 0.0)
-    gram = full.gram[:p, :p] / n
-    xy = gram @ coef
-    design = GramDesign(gram, xy, rss / n + coef @ xy)
-    penalty = AdaptivePenalty(FirstStage(coef, rss / full.df_resid, "ols"), 1.0)
+    gram, first, rss = full.gram, full.coef[:p], full.residuals @ full.residuals
     if lam is None:
-        alphas = penalty.grid(xy, n, None if max_lambda is None else max_lambda / (2 * n))
-    else:
-        alphas = np.array([lam / (2 * n)])
-    path = Solver(design, penalty).solve(alphas)
-    bic = n * np.log(path.losses) + math.log(n) * np.count_nonzero(path.values, axis=1)
-    best = bic.argmin()
-    return AdaptiveFit(path.coefs[best], 2 * n * alphas[best])
+        cap = math.inf if max_lambda is None else float(max_lambda)
+        return AdaptiveFit(*best_knot(gram, first, rss, n, cap))
+    if lam == 0:
+        return AdaptiveFit(first.copy(), 0.0)
+    xy = gram[:p, :p] @ first
+    design = GramDesign(gram[:p, :p] / n, xy / n, (rss + first @ xy) / n)
+    fit = Solver(design, L1(1 / np.abs(first))).solve(np.array([lam / (2 * n)]))
+    return AdaptiveFit(fit.coefs[0], lam)
 
 
 def paper_inference(

@@ -11,6 +11,7 @@ from sparsefit.core.inference.least_squares import stable_inverse_root
 from sparsefit.core.options import require_memory
 from sparsefit.core.problem import N_ALPHAS, Problem
 from sparsefit.core.tuning import size_limit
+from sparsefit.methods.adaptive.knots import find_knots
 from sparsefit.solver import L1, GramDesign, Solver
 from sparsefit.solver.arrays import Floats
 from sparsefit.solver.projection import whitener
@@ -26,6 +27,9 @@ RIDGE_PENALTIES = np.logspace(-8, 3, 111)
 
 #: Smaller shares of a variance are rounding error in a Gram matrix.
 ROUNDING = 1e-13
+
+#: Up to this many candidates, the path has about as many knots as a grid has points.
+MOST_KNOTS = 150
 
 _STEPS = np.linspace(0, 1, N_ALPHAS)
 
@@ -46,18 +50,33 @@ class AdaptivePenalty(L1):
             super().__init__(np.abs(first.coef) ** -gamma)
         self.first, self.gamma = first, gamma
 
-    def grid(self, xy: Floats, n: float, max_alpha: float | None = None) -> Floats:
-        """Geometric alphas that span the whole path, or its part below ``max_alpha``.
+    def grid(self, problem: Problem, max_alpha: float | None, exact: bool) -> Floats:
+        """Decreasing alphas that span the whole path, or its part below ``max_alpha``.
 
         The fit at alpha beats the first stage on the objective, so its RSS is larger by at most
         ``2 n alpha * penalty(first stage)``. The grid ends where that is two error variances:
-        less than any criterion charges for one more term.
+        less than any criterion charges for one more term. If ``exact``, it takes in the knots.
         """
-        top = self.dual_norm(xy) or 1.0
+        top = self.dual_norm(problem.design.xy) or 1.0
         top = top if max_alpha is None else min(top, max_alpha)
         sizes = np.abs(self.first.coef[self.first.coef != 0])
-        bottom = self.first.variance / n / (np.sum(sizes ** (1 - self.gamma)) or 1.0)
-        return top * min(max(bottom / top, 1e-14), 0.01) ** _STEPS
+        bottom = self.first.variance / problem.n / (np.sum(sizes ** (1 - self.gamma)) or 1.0)
+        ratio = min(max(bottom / top, 1e-14), 0.01)
+        if not exact or len(sizes) > MOST_KNOTS or (knots := self._knots(problem)) is None:
+            return top * ratio**_STEPS
+        knots = knots[(1e-14 * top < knots) & (knots < top)]
+        # The last segment ends at least squares, which a very small alpha stands for.
+        ends = top * ratio ** _STEPS[::9], knots, [1e-4 * knots.min(initial=top * ratio)]
+        return -np.sort(-np.concatenate(ends))
+
+    def _knots(self, problem: Problem) -> Floats | None:
+        """The alphas at which the path bends, unless the candidates are nearly dependent."""
+        design, columns = problem.design, np.flatnonzero(self.first.coef)
+        gram = _projected_gram(problem, columns) if len(columns) else None
+        if gram is None or stable_inverse_root(gram) is None:
+            return None
+        moments = np.ascontiguousarray(gram), design.xy[columns], 2 * design.null_loss
+        return find_knots(*moments, self.weights[columns])[0]
 
 
 def is_crowded(n: float, p: int) -> bool:

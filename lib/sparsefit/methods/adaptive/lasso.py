@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from sparsefit.core.criteria import CRITERIA
 from sparsefit.core.cross_validation import Folds
 from sparsefit.core.estimator import PenalizedRegressor
 from sparsefit.core.inference.multiple_testing import ADJUSTMENTS
@@ -169,7 +170,7 @@ class AdaptiveLasso(PenalizedRegressor):
         if self.alphas is not None:
             return super()._grid(problem, penalty)
         assert isinstance(penalty, AdaptivePenalty)
-        return penalty.grid(problem.design.xy, problem.n, self.max_alpha), False
+        return penalty.grid(problem, self.max_alpha, exact=self.alpha in CRITERIA), False
 
     def _search(self, problem: Problem, penalty: Penalty, folds: Folds | None) -> tuple[Path, int]:
         assert isinstance(penalty, AdaptivePenalty)
