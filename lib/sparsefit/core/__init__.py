@@ -1,0 +1,1 @@
+"""What the methods share: validation, tuning, inference, results and plots."""

@@ -1,0 +1,184 @@
+"""All that least squares needs to know about a set of rows."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sparsefit.core.moments_file import read_moments, write_moments
+from sparsefit.core.numeric import Names
+from sparsefit.core.options import require_memory
+from sparsefit.core.parallel import count_workers, run_tasks, track
+from sparsefit.core.scaling import FAR_FROM_ZERO, describe_columns
+from sparsefit.core.validation import Data, check_data, compare_names
+from sparsefit.solver.arrays import Floats, Matrix
+
+ROWS_AT_ONCE = 1024  # Centred in a buffer that stays in the cache.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Moments:
+    """The means and centred cross-products of X and y.
+
+    A Gaussian fit from moments equals the fit from the rows. ``a + b`` and ``sum(parts)`` pool
+    them, matching named columns by name. Moments are not anonymous: those of a few rows, or of
+    a rare category, give individual values away.
+
+    Attributes
+    ----------
+    n : float
+        The number of rows, or the sum of their weights.
+    x_mean : array of shape (p,)
+    y_mean : float
+    xx : array of shape (p, p)
+    xy : array of shape (p,)
+    yy : float
+        Sums of products of deviations from the means.
+    names : array of shape (p,) or None
+
+    Examples
+    --------
+    >>> first = Moments.from_data([[0.0], [1.0]], [1.0, 3.0])
+    >>> pooled = first + Moments.from_data([[2.0]], [5.0])
+    >>> pooled.n, pooled.xy / pooled.xx[0]
+    (3.0, array([2.]))
+    """
+
+    n: float
+    x_mean: Floats
+    y_mean: float
+    xx: Floats
+    xy: Floats
+    yy: float
+    names: Names = None
+
+    @classmethod
+    def from_data(cls, X: Any, y: Any, sample_weight: Any = None) -> "Moments":
+        """The moments of a table, dense or sparse. Weights are frequencies."""
+        return moments_of(check_data(X, y, sample_weight))
+
+    @classmethod
+    def from_chunks(
+        cls, chunks: Iterable[Any], *, n_jobs: int | None = None, progress: bool | str = "auto"
+    ) -> "Moments":
+        """Pool ``(X, y)`` or ``(X, y, sample_weight)`` chunks, holding only a few at a time.
+
+        A chunk may also be a function that returns one, so that a worker reads it by itself.
+        """
+        total: Any = 0
+        stream, workers = iter(track(chunks, progress, "chunks")), count_workers(n_jobs)
+        while group := [chunk for _, chunk in zip(range(workers), stream)]:
+            parts = run_tasks(_of_chunk, group, n_jobs=n_jobs, prefer="threads", progress=False)
+            total = sum(parts, total)
+            del group
+        if not isinstance(total, Moments):
+            raise ValueError("chunks is empty.")
+        return total
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Moments":
+        """Read a file that `save` wrote."""
+        return cls(**read_moments(path))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a versioned ``.npz`` file, atomically and without pickle."""
+        write_moments(path, vars(self))
+
+    @property
+    def n_features(self) -> int:
+        """The number of columns of X."""
+        return len(self.x_mean)
+
+    def aligned_with(self, other: "Moments") -> "Moments":
+        """These moments, with their columns in the order of another's."""
+        if self.names is None or other.names is None:
+            if self.n_features != other.n_features:
+                sizes = f"{other.n_features} and {self.n_features}"
+                raise ValueError(f"Cannot pool moments of {sizes} columns.")
+            return self
+        if list(self.names) == list(other.names):
+            return self
+        if set(self.names) != set(other.names):
+            difference = compare_names(other.names, self.names)
+            raise ValueError(f"Cannot pool moments of different columns. {difference}")
+        position = {name: j for j, name in enumerate(self.names)}
+        order = [position[name] for name in other.names]
+        xx = self.xx[np.ix_(order, order)]
+        return replace(self, x_mean=self.x_mean[order], xx=xx, xy=self.xy[order], names=other.names)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not isinstance(other, Moments):
+            return NotImplemented
+        other = other.aligned_with(self)
+        n = self.n + other.n
+        dx, dy = other.x_mean - self.x_mean, other.y_mean - self.y_mean
+        between = self.n * other.n / n
+        xx = np.outer(dx * between**0.5, dx * between**0.5)
+        xx += self.xx
+        xx += other.xx
+        return Moments(
+            n,
+            self.x_mean + dx * (other.n / n),
+            self.y_mean + dy * (other.n / n),
+            xx,
+            self.xy + other.xy + between * dx * dy,
+            self.yy + other.yy + between * dy * dy,
+            other.names if self.names is None else self.names,
+        )
+
+    def __radd__(self, zero: int) -> "Moments":
+        return self if isinstance(zero, int) and zero == 0 else NotImplemented
+
+    def __repr__(self) -> str:
+        return f"Moments(n={self.n:g}, n_features={self.n_features})"
+
+
+def _of_chunk(chunk: Any) -> Moments:
+    return Moments.from_data(*(chunk() if callable(chunk) else chunk))
+
+
+def moments_of(data: Data) -> Moments:
+    """The moments of checked data. An offset is subtracted from y."""
+    p, n = data.n_features, float(data.n)
+    way_out = "Fit from the rows, which needs no p by p matrix, or keep fewer columns."
+    require_memory(3.0 * p * p, f"Working with the moments of {p:,} columns", way_out)
+    w = np.ones(len(data.y)) if data.weights is None else data.weights
+    y = data.y if data.offset is None else data.y - data.offset
+    y_mean = y[w.argmax()] + w @ (y - y[w.argmax()]) / n  # Exact for a constant.
+    y = y - y_mean
+    if sparse.issparse(data.X):
+        x_mean, xx, xy = _sparse_products(data.X, y, w, n)
+    else:
+        x_mean, xx, xy = _dense_products(data.X, y, w, n, data.weights is not None)
+    return Moments(n, x_mean, float(y_mean), xx, xy, float(w @ y**2), data.names)
+
+
+def _dense_products(
+    X: Floats, y: Floats, w: Floats, n: float, weighted: bool
+) -> tuple[Floats, ...]:
+    mean = w @ X / n
+    least_variance = ((X[:64] - mean) ** 2).sum(axis=0) / n
+    if not weighted and (mean**2 <= FAR_FROM_ZERO * least_variance).all():
+        return mean, X.T @ X - np.outer(mean, mean) * n, y @ X - mean * y.sum()
+    xx, xy, drift = np.zeros((len(mean), len(mean))), np.zeros(len(mean)), np.zeros(len(mean))
+    root, step = np.sqrt(w), max(ROWS_AT_ONCE, 2**18 // len(mean))
+    for start in range(0, len(X), step):
+        rows = slice(start, start + step)
+        block = X[rows] - mean
+        if weighted:
+            block *= root[rows, None]
+        xx += block.T @ block
+        xy += (root[rows] * y[rows]) @ block
+        drift += root[rows] @ block / n  # The rounding error in the mean.
+    return mean + drift, xx - np.outer(drift, drift) * n, xy - drift * (w @ y)
+
+
+def _sparse_products(X: Matrix, y: Floats, w: Floats, n: float) -> tuple[Floats, ...]:
+    X, shift, mean, sd = describe_columns(X, w / n)
+    rooted = sparse.diags_array(np.sqrt(w)) @ X
+    xx = (rooted.T @ rooted).toarray() - np.outer(mean, mean) * n
+    xx[sd == 0] = xx[:, sd == 0] = 0.0
+    return mean + shift, xx, ((w * y) @ X - mean * (w @ y)) * (sd > 0)

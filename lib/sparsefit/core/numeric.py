@@ -1,0 +1,174 @@
+"""Turns tables and vectors, as users hold them, into finite float64 arrays."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from sparsefit.solver.arrays import Floats, Matrix
+
+Names = np.ndarray | None
+
+
+def check_matrix(X: Any, name: str = "X") -> tuple[Matrix, Names]:
+    """X as a contiguous float64 array or a CSC array, and its column names if it has any.
+
+    The result may share memory with X, and must not be written to.
+    """
+    X, names = as_pandas(X), None
+    if isinstance(X, pd.DataFrame):
+        if not X.columns.is_unique:
+            repeated = X.columns[X.columns.duplicated()][0]
+            raise ValueError(f"{name} has more than one column named {repeated!r}.")
+        names = X.columns.to_numpy(dtype=object, copy=True)
+    elif not sparse.issparse(X):
+        X = _as_array(X, name)
+    _check_shape(X.shape, name)
+    if names is not None:
+        X = _frame_values(X, name)
+    elif sparse.issparse(X):
+        X = _sparse_values(X, name)
+    elif X.dtype.kind in "biuf":
+        X = X.astype(np.float64, copy=False)
+    else:
+        X = _frame_values(pd.DataFrame(X), name)
+    if isinstance(X, np.ndarray) and not (X.flags.forc and X.flags.aligned):
+        X = X.copy(order="K")
+    if not _squares_are_finite(X.ravel(order="K") if isinstance(X, np.ndarray) else X.data):
+        _blame_column(X, names, name)
+    return X, names
+
+
+def check_vector(
+    v: Any, name: str, length: int | None = None, *, allow_inf: bool = False
+) -> Floats:
+    """v as a new one-dimensional float64 array. A table of one column is accepted."""
+    v = one_column(v, name, length)
+    if isinstance(v, np.ndarray) and v.dtype.kind in "biuf":
+        values = v.astype(np.float64)
+    else:
+        values = _series_values(pd.Series(v), name).copy()
+    checked = values[values != np.inf] if allow_inf else values
+    if not _squares_are_finite(checked):
+        raise ValueError(f"{name} {_describe_bad_values(checked)}")
+    return values
+
+
+def one_column(v: Any, name: str, length: int | None = None) -> Any:
+    """v as a Series or a one-dimensional array of any type."""
+    v = as_pandas(v)
+    if isinstance(v, pd.DataFrame) and v.shape[1] == 1:
+        v = v.iloc[:, 0]
+    if not isinstance(v, pd.Series):
+        v = _as_array(v.toarray() if sparse.issparse(v) else v, name)
+        v = v[:, 0] if v.ndim == 2 and v.shape[1] == 1 else v
+    if v.ndim != 1:
+        raise ValueError(f"{name} should be a 1d array or one column; got shape {v.shape}.")
+    if length is not None and len(v) != length:
+        raise ValueError(
+            f"Inconsistent shapes: {name} has length {len(v)}, and X calls for length {length}."
+        )
+    return v
+
+
+def as_pandas(table: Any) -> Any:
+    """Polars and Arrow tables become pandas frames column by column, so that dates stay dates."""
+    if isinstance(table, np.ndarray | pd.DataFrame) or not hasattr(table, "schema"):
+        return table
+    return pd.DataFrame({name: np.asarray(table[name]) for name in _column_names(table)})
+
+
+def _column_names(table: Any) -> list[str]:
+    return table.column_names if hasattr(table, "column_names") else table.columns
+
+
+def _as_array(values: Any, name: str) -> np.ndarray:
+    if np.ma.isMaskedArray(values):
+        return values.astype(np.float64).filled(np.nan)
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} differ in length.") from error
+
+
+def _check_shape(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"{name} must be a 2D table of rows by columns; got shape {shape}. "
+            f"Reshape your data: one feature is {name}.reshape(-1, 1), or frame[['name']]."
+        )
+    if 0 in shape:
+        what = "sample(s)" if shape[0] == 0 else "feature(s)"
+        raise ValueError(f"{name} has 0 {what} (shape={shape}) while a minimum of 1 is required.")
+
+
+def _frame_values(frame: pd.DataFrame, name: str) -> Floats:
+    dtypes = set(frame.dtypes.to_numpy())
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+        return frame.to_numpy(dtype=np.float64)
+    columns = [_series_values(v, f"Column {label!r} of {name}") for label, v in frame.items()]
+    return np.array(columns).T
+
+
+def _series_values(series: pd.Series, subject: str) -> Floats:
+    kind = "numbers" if series.dtype.kind in "biuf" else pd.api.types.infer_dtype(series)
+    if "complex" in kind:
+        raise ValueError(f"Complex data not supported: {subject} holds complex numbers.")
+    if kind.startswith(("date", "time", "period", "interval")):
+        raise ValueError(f"{subject} holds dates or times. Drop it, or turn it into numbers.")
+    if kind == "categorical":
+        raise ValueError(f"{subject} is categorical. Encode it, for example with OneHotEncoder.")
+    if kind.startswith(("string", "bytes", "mixed", "unknown")):
+        _refuse_text([v for v in series if isinstance(v, str | bytes)], subject)
+    return series.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _refuse_text(texts: list[str | bytes], subject: str) -> None:
+    if not texts:
+        return
+    digits = pd.Series(texts).astype(str).str.replace(r"[,.\s%$€£']", "", regex=True)
+    words = np.flatnonzero(pd.to_numeric(digits, errors="coerce").isna())
+    if len(words):
+        raise ValueError(
+            f"{subject} holds text, such as {str(texts[words[0]])!r}. Encode categories as "
+            "numbers; if that text marks a missing value, pass it to read_csv as na_values."
+        )
+    raise ValueError(
+        f"{subject} holds numbers read as text, such as {str(texts[0])!r}. Convert it with "
+        "pandas.to_numeric, or read the file with the right decimal= and thousands=."
+    )
+
+
+def _sparse_values(X: Any, name: str) -> Matrix:
+    if X.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} holds complex numbers.")
+    X = sparse.csc_array(X, dtype=np.float64)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def _squares_are_finite(values: Floats) -> bool:
+    """One BLAS call finds NaN, infinities, and values that would overflow later."""
+    return bool(np.vdot(values, values) < np.inf)
+
+
+def _blame_column(X: Matrix, names: Names, name: str) -> None:
+    with np.errstate(all="ignore"):
+        sizes = np.nan_to_num(abs(X).sum(axis=0), nan=np.inf, posinf=np.inf)
+    j, others = int(sizes.argmax()), int(np.isinf(sizes).sum()) - 1
+    column = X[:, [j]].data if sparse.issparse(X) else X[:, j]
+    message = (
+        f"Column {j if names is None else names[j]!r} of {name} {_describe_bad_values(column)}"
+    )
+    raise ValueError(message + (f" {others} more column(s) are affected." if others > 0 else ""))
+
+
+def _describe_bad_values(values: Floats) -> str:
+    counts = {"NaN (missing values)": np.isnan(values).sum(), "infinity": np.isinf(values).sum()}
+    found = [f"{what} in {n} row{'s' * int(n > 1)}" for what, n in counts.items() if n]
+    if found:
+        return f"contains {' and '.join(found)}."
+    return f"contains values too large to square, such as {np.abs(values).max():g}. Rescale it."

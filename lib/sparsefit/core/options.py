@@ -1,0 +1,49 @@
+"""Checks on options and on the size of a job."""
+
+import math
+import os
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+
+def check_option(name: str, value: Any, choices: Collection[Any]) -> Any:
+    """Return ``value`` if it is one of the choices."""
+    if not (value is None or isinstance(value, str | bool | np.bool_)) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+    return value
+
+
+def check_number(
+    name: str,
+    value: Any,
+    low: float = -math.inf,
+    high: float = math.inf,
+    *,
+    strict: bool = False,
+    integer: bool = False,
+) -> Any:
+    """Return ``value`` if it is a finite number in ``[low, high]``, or inside it if ``strict``."""
+    is_number = isinstance(value, Integral if integer else Real) and not isinstance(value, bool)
+    if is_number and math.isfinite(value):
+        inside = low < value < high if strict else low <= value <= high
+        if inside:
+            return int(value) if integer else float(value)
+    bounds = [f" {'above' if strict else 'at least'} {low:g}"] * (low > -math.inf)
+    bounds += [f" {'below' if strict else 'at most'} {high:g}"] * (high < math.inf)
+    kind = "an integer" if integer else "a finite number"
+    raise ValueError(f"{name} must be {kind}{' and'.join(bounds)}; got {value!r}.")
+
+
+def require_memory(n_floats: float, job: str, way_out: str) -> None:
+    """Refuse a job whose arrays exceed the machine's memory, before it starts to swap."""
+    if not hasattr(os, "sysconf"):  # Windows refuses such an allocation by itself.
+        return
+    needed, installed = 8 * n_floats, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed > installed:
+        raise MemoryError(
+            f"{job} needs {needed / 1e9:,.1f} GB of memory, and this machine has "
+            f"{installed / 1e9:,.1f} GB. {way_out}"
+        )

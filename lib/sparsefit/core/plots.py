@@ -1,0 +1,104 @@
+"""Figures. matplotlib is imported only when one is drawn."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sparsefit.solver.arrays import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Common CJK families on Linux, macOS and Windows. matplotlib's own font has no such glyphs.
+CJK_FONTS = (
+    "Noto Sans CJK JP",
+    "Noto Sans CJK SC",
+    "PingFang SC",
+    "Hiragino Sans",
+    "Microsoft YaHei",
+)
+
+
+def axes(ax: "Axes | None" = None) -> "Axes":
+    """The given Axes, or those of a new figure."""
+    import matplotlib.pyplot as plt
+
+    return plt.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def literal(text: Any) -> str:
+    """A user's text, escaped so that matplotlib does not read it as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def show_any_script(texts: Iterable[Any]) -> None:
+    """Let matplotlib Text objects fall back on an installed CJK font."""
+    from matplotlib.font_manager import get_font_names
+
+    installed = set(get_font_names())
+    for text in texts:
+        text.set_fontfamily([*text.get_fontfamily(), *(f for f in CJK_FONTS if f in installed)])
+
+
+def plot_path(ax: "Axes | None", alphas: Floats, coefs: Floats, labels: np.ndarray) -> "Axes":
+    """One line for each column of coefs. The first few are coloured and labelled."""
+    from matplotlib.collections import LineCollection
+
+    ax, order = axes(ax), np.argsort(-alphas)
+    alphas, coefs = alphas[order], coefs[order]
+    others = [np.column_stack((alphas, line)) for line in coefs[:, len(labels) :].T]
+    ax.add_collection(LineCollection(others, colors="0.7", linewidths=0.6, zorder=1))
+    if len(labels):
+        lines = ax.plot(alphas, coefs[:, : len(labels)], marker="o" if len(alphas) == 1 else "")
+        legend = ax.legend(lines, ["-"] * len(lines), fontsize="small", loc="upper left")
+        # Set afterwards, because a legend may leave out labels that start with an underscore.
+        for text, label in zip(legend.get_texts(), labels):
+            text.set_text(literal(label))
+        show_any_script(legend.get_texts())
+    _alpha_axis(ax, alphas)
+    ax.set_ylabel("coefficient")
+    return ax
+
+
+def plot_cv(ax: "Axes | None", results: dict[str, Floats], chosen: float, label: str) -> "Axes":
+    """The held-out error, with a band of one standard error and a line at the chosen alpha."""
+    ax = axes(ax)
+    alphas, mean, spread = results["alpha"], results["mean_error"], results["std_error"]
+    (line,) = ax.plot(alphas, mean, label="mean over folds")
+    band = {"color": line.get_color(), "alpha": 0.2, "linewidth": 0}
+    ax.fill_between(alphas, mean - spread, mean + spread, label="one standard error", **band)
+    ax.axvline(chosen, color="0.4", linestyle="--", label="chosen alpha")
+    _alpha_axis(ax, alphas)
+    ax.set_ylabel(label)
+    ax.legend(fontsize="small")
+    return ax
+
+
+def plot_clusters(
+    ax: "Axes | None", beta: Floats, clusters: list[np.ndarray], labels: np.ndarray
+) -> "Axes":
+    """A stem for each selected feature. Neighbouring clusters differ in colour."""
+    ax = axes(ax)
+    selected = np.flatnonzero(beta)
+    named = len(selected) <= 30
+    for rank, members in enumerate(clusters):
+        positions = np.searchsorted(selected, members) if named else members
+        (dots,) = ax.plot(positions, beta[members], "o", markersize=4, color=f"C{rank % 10}")
+        ax.vlines(positions, 0, beta[members], color=dots.get_color(), linewidth=1)
+    ax.axhline(0, color="0.5", linewidth=0.8)
+    if named:
+        ax.set_xticks(range(len(selected)), map(literal, labels[selected]), rotation=90)
+        show_any_script(ax.get_xticklabels())
+    ax.set_xlabel("selected feature" if named else "position of the feature")
+    ax.set_ylabel("coefficient on the penalty's scale")
+    return ax
+
+
+def _alpha_axis(ax: "Axes", alphas: Floats) -> None:
+    """Logarithmic, and falling to the right, the way the path is followed."""
+    if alphas.min() > 0:
+        ax.set_xscale("log")
+    ax.autoscale_view()
+    ax.xaxis.set_inverted(True)
+    ax.set_xlabel("alpha")

@@ -1,0 +1,1 @@
+"""SLOPE, the adaptive lasso and transfer. No method imports another."""

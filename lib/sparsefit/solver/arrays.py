@@ -1,0 +1,11 @@
+"""Names for the array types that the library passes around."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Matrix = Any  # A float64 array, or a scipy sparse array in CSC form.

@@ -1,0 +1,174 @@
+"""SLOPE's Newton step, which moves each cluster of equal magnitudes as one.
+
+Slot s of the factor is a cluster of ``sizes[s]`` features with the common value ``c[s]``.
+"""
+
+import math
+
+import numpy as np
+
+from sparsefit.solver.arrays import Floats
+from sparsefit.solver.kernels.cholesky import (
+    Factor,
+    append_slot,
+    delete_slot,
+    merge_slots,
+    newton_direction,
+    without,
+)
+from sparsefit.solver.kernels.compiler import kernel
+from sparsefit.solver.kernels.gram import Gram, add_column, read_image
+from sparsefit.solver.kernels.sorted_l1 import Sequence
+from sparsefit.solver.kernels.sorting import largest_first
+from sparsefit.solver.kernels.vectors import add_scaled, assign, clear, dot
+
+TIE = 1e-11  # Magnitudes this close, relatively, have met.
+
+
+@kernel
+def newton_on_clusters(
+    J: Sequence, G: Gram, g: Floats, alpha: float, beta: Floats, spare: Floats, factor: Factor
+) -> None:
+    """Minimise over the clusters' values. They may pass each other, merge or vanish, not split."""
+    release_split_clusters(beta, factor)
+    factor_new_clusters(G, beta, spare, factor)
+    c, sizes, pull = _summarise(beta, g, factor)
+    for _ in range(2 * len(c) + 20):
+        c, sizes, pull = simplify(c, sizes, pull, factor)
+        shares = penalty_shares(J, c, sizes)
+        slope = np.empty(len(c))
+        assign(pull, slope)
+        add_scaled(-alpha, shares, slope)
+        d = newton_direction(factor.R, slope)
+        t = line_search(J, alpha, c, sizes, d, shares, dot(slope, d))
+        for s in range(len(c)):
+            moved = c[s] + t * d[s]
+            c[s] = moved if abs(moved) > TIE * abs(c[s]) else 0.0
+        add_scaled(-t, slope, pull)
+        if not 0.0 < t < 1.0:
+            break
+    for j in range(len(beta)):
+        beta[j] = factor.sign[j] * c[factor.slot[j]] if factor.slot[j] >= 0 else 0.0
+
+
+@kernel
+def penalty_shares(J: Sequence, c: Floats, sizes: Floats) -> Floats:
+    """The gradient of J in c: each cluster's sign times the sum of lam over its ranks."""
+    shares, rank = np.empty(len(c)), 0
+    for s in largest_first(c, -1.0)[1]:
+        end = rank + int(sizes[s])
+        shares[s] = math.copysign(J.cumulative[end] - J.cumulative[rank], c[s])
+        rank = end
+    return shares
+
+
+@kernel
+def line_search(
+    J: Sequence, alpha: float, c: Floats, sizes: Floats, d: Floats, shares: Floats, bend: float
+) -> float:
+    """The exact minimiser along ``c + t * d``, where ``bend = d'Hd``.
+
+    Along the line J is convex and piecewise linear. Keep one tangent on each side of the
+    minimiser, minimise with J replaced by those two, and repeat until no new tangent appears.
+    """
+    if not bend > 0.0:
+        return 0.0
+    left = right = shares
+    point, t = np.empty(len(c)), 1.0
+    for _ in range(60):
+        assign(c, point)
+        add_scaled(t, d, point)
+        tangent = penalty_shares(J, point, sizes)
+        if min(_difference(tangent, left, d), _difference(right, tangent, d)) <= 0.0 and (
+            t < 1.0 or _difference(tangent, left, d) <= 0.0
+        ):
+            break
+        if t < 1.0 - alpha * _difference(tangent, shares, d) / bend:
+            left = tangent
+        else:
+            right = tangent
+        kink = -_difference(right, left, c) / _difference(right, left, d)
+        earliest = 1.0 - alpha * _difference(right, shares, d) / bend
+        latest = 1.0 - alpha * _difference(left, shares, d) / bend
+        t = max(min(max(kink, earliest), latest), 0.0)
+    return t
+
+
+@kernel
+def _difference(a: Floats, b: Floats, x: Floats) -> float:
+    """``(a - b)'x``, in which the entries that a and b share cancel exactly."""
+    total = 0.0
+    for s in range(len(x)):
+        total += (a[s] - b[s]) * x[s]
+    return total
+
+
+@kernel
+def simplify(c: Floats, sizes: Floats, pull: Floats, factor: Factor) -> tuple[Floats, ...]:
+    """Drop the clusters that have reached zero and merge those that have met."""
+    while len(c) > 0:
+        magnitudes, order = largest_first(c, -1.0)
+        k = len(c) - 1
+        if magnitudes[k] == 0.0:
+            gone = order[k]
+            delete_slot(factor, gone)
+        else:
+            while k > 0 and magnitudes[k] < (1.0 - TIE) * magnitudes[k - 1]:
+                k -= 1
+            if k == 0:
+                break
+            gone, kept = min(order[k - 1], order[k]), max(order[k - 1], order[k])
+            sign = math.copysign(1.0, c[gone] * c[kept])
+            merge_slots(factor, gone, kept, sign)
+            sizes[kept] += sizes[gone]
+            pull[kept] += sign * pull[gone]
+        c, sizes, pull = without(c, gone), without(sizes, gone), without(pull, gone)
+    return c, sizes, pull
+
+
+@kernel
+def _summarise(beta: Floats, g: Floats, factor: Factor) -> tuple[Floats, Floats, Floats]:
+    """Each slot's value, number of features, and correlation with the residual."""
+    k = factor.size[0]
+    c, sizes, pull = np.empty(k), np.empty(k), np.empty(k)
+    clear(sizes)
+    clear(pull)
+    for j, s in enumerate(factor.slot):
+        if s >= 0:
+            c[s] = factor.sign[j] * beta[j]
+            sizes[s] += 1.0
+            pull[s] += factor.sign[j] * g[j]
+    return c, sizes, pull
+
+
+@kernel
+def release_split_clusters(beta: Floats, factor: Factor) -> None:
+    """Delete each slot whose features are zero, or no longer share one value."""
+    c = _summarise(beta, beta, factor)[0]
+    for j, s in enumerate(factor.slot):
+        if s >= 0 and factor.sign[j] * beta[j] != c[s]:
+            c[s] = 0.0
+    for s in range(len(c) - 1, -1, -1):
+        if c[s] == 0.0:
+            delete_slot(factor, s)
+
+
+@kernel
+def factor_new_clusters(G: Gram, beta: Floats, spare: Floats, factor: Factor) -> None:
+    """Give a slot to each cluster that has none."""
+    slot, sign = factor.slot, factor.sign
+    magnitudes, support = largest_first(beta, 0.0)
+    products, waiting = np.empty(len(support)), False
+    clear(spare)
+    for rank, j in enumerate(support):
+        if slot[j] < 0:
+            slot[j], sign[j], waiting = factor.size[0], math.copysign(1.0, beta[j]), True
+            add_column(G, j, sign[j], spare)
+        if waiting and (rank + 1 == len(support) or magnitudes[rank + 1] < magnitudes[rank]):
+            clear(products[: factor.size[0] + 1])
+            for i in support:
+                if slot[i] >= 0:
+                    products[slot[i]] += sign[i] * read_image(G, i, spare)
+            append_slot(factor, products)
+            clear(spare)
+            waiting = False

@@ -1,0 +1,44 @@
+"""How kernels are compiled, cached and chosen by type."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.extending import overload
+
+# Sums may be reordered, which vectorises them. Infinite weights keep their meaning.
+OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+
+_SOURCES = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:10]
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that other kernels call."""
+    return numba.njit(no_cfunc_wrapper=True, **OPTIONS)(function)
+
+
+def entry_point(function: Callable[..., Any]) -> Any:
+    """Compile a kernel that Python calls, release the GIL in it, and cache it on disk."""
+    # numba names a cache entry after the function and overlooks edits to callees in other files.
+    function.__qualname__ += f"_{_DIGEST}"
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
+        compiled.enable_caching()
+    return compiled
+
+
+def by_type(versions: dict[type, Any]) -> Any:
+    """Make one kernel of several: the type of the first argument picks one at compile time."""
+
+    def call(*arguments: Any) -> Any:
+        return versions[type(arguments[0])](*arguments)
+
+    @overload(call, strict=False, jit_options=OPTIONS)
+    def choose(*types: Any) -> Any:
+        return versions[types[0].instance_class].py_func
+
+    return call

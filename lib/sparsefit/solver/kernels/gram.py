@@ -1,0 +1,108 @@
+"""The Gram matrix G of a working set, stored whole or left as a product of sparse columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparsefit.solver.arrays import Floats, Indices
+from sparsefit.solver.kernels.compiler import by_type, entry_point, kernel
+from sparsefit.solver.kernels.vectors import add_scaled, clear
+
+
+class StoredGram(NamedTuple):
+    """G is the top left corner of ``matrix``. The image of beta is ``G @ beta``."""
+
+    matrix: Floats
+    diagonal: Floats
+
+
+class ImplicitGram(NamedTuple):
+    """``G = Z'WZ - VV'`` for sparse Z. The image of beta is ``WZ beta`` followed by ``V' beta``.
+
+    V holds the columns' loadings on the unpenalised ones, so centring never fills Z in.
+    """
+
+    starts: Indices
+    rows: NDArray[np.uint32]
+    values: Floats
+    weights: Floats
+    V: Floats
+    diagonal: Floats
+
+
+Gram = StoredGram | ImplicitGram
+
+
+@kernel
+def _add_stored(G: StoredGram, j: int, delta: float, image: Floats) -> None:
+    add_scaled(delta, G.matrix[j], image)
+
+
+@kernel
+def _add_implicit(G: ImplicitGram, j: int, delta: float, image: Floats) -> None:
+    for k in range(np.uint64(G.starts[j]), np.uint64(G.starts[j + 1])):
+        image[G.rows[k]] += delta * G.values[k] * G.weights[G.rows[k]]
+    for k in range(G.V.shape[1]):
+        image[len(G.weights) + k] += delta * G.V[j, k]
+
+
+@kernel
+def _read_stored(G: StoredGram, j: int, image: Floats) -> float:
+    return image[j]
+
+
+@kernel
+def _read_implicit(G: ImplicitGram, j: int, image: Floats) -> float:
+    total = 0.0
+    for k in range(np.uint64(G.starts[j]), np.uint64(G.starts[j + 1])):
+        total += G.values[k] * image[G.rows[k]]
+    for k in range(G.V.shape[1]):
+        total -= G.V[j, k] * image[len(G.weights) + k]
+    return total
+
+
+@kernel
+def _stored_costs(G: StoredGram, support: int) -> tuple[float, float]:
+    return float(support * len(G.diagonal)), float(support)
+
+
+@kernel
+def _implicit_costs(G: ImplicitGram, support: int) -> tuple[float, float]:
+    column = 8.0 * (len(G.values) / len(G.diagonal) + 4.0)  # Scattered access is slow.
+    return column * (support + len(G.diagonal)), column * support
+
+
+# add_column(G, j, delta, image) follows beta[j] += delta.
+add_column = by_type({StoredGram: _add_stored, ImplicitGram: _add_implicit})
+# read_image(G, j, image) is (G @ beta)[j].
+read_image = by_type({StoredGram: _read_stored, ImplicitGram: _read_implicit})
+# costs(G, support) counts the operations in a product G @ beta, and in one row of G on the support.
+costs = by_type({StoredGram: _stored_costs, ImplicitGram: _implicit_costs})
+
+
+@kernel
+def compute_image(G: Gram, beta: Floats, image: Floats) -> None:
+    clear(image)
+    for j in range(len(beta)):
+        if beta[j] != 0.0:
+            add_column(G, j, beta[j], image)
+
+
+@kernel
+def correlations(G: Gram, xy: Floats, image: Floats) -> Floats:
+    """``g = xy - G @ beta``, the negative gradient of the loss."""
+    g = np.empty(len(xy))
+    for j in range(len(xy)):
+        g[j] = xy[j] - read_image(G, j, image)
+    return g
+
+
+@entry_point
+def multiply(G: Gram, beta: Floats, image: Floats) -> Floats:
+    """``G @ beta``."""
+    compute_image(G, beta, image)
+    product = np.empty(len(beta))
+    for j in range(len(beta)):
+        product[j] = read_image(G, j, image)
+    return product

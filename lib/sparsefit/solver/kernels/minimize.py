@@ -1,0 +1,168 @@
+"""The loop that both penalties share: descend, take a Newton step, check the duality gap."""
+
+import numpy as np
+
+from sparsefit.solver.arrays import Floats, Indices
+from sparsefit.solver.kernels import clusters, l1, sorted_l1
+from sparsefit.solver.kernels.cholesky import Factor
+from sparsefit.solver.kernels.compiler import by_type, entry_point, kernel
+from sparsefit.solver.kernels.gram import Gram, compute_image, correlations, costs
+from sparsefit.solver.kernels.l1 import Weights
+from sparsefit.solver.kernels.sorted_l1 import Sequence
+from sparsefit.solver.kernels.vectors import assign, count_nonzero, dot
+
+Norm = Weights | Sequence
+
+norm = by_type({Weights: l1.norm, Sequence: sorted_l1.norm})
+dual_norm = by_type({Weights: l1.dual_norm, Sequence: sorted_l1.dual_norm})
+violators = by_type({Weights: l1.violators, Sequence: sorted_l1.violators})
+pattern_size = by_type({Weights: l1.pattern_size, Sequence: sorted_l1.pattern_size})
+first_order_step = by_type(
+    {Weights: l1.coordinate_pass, Sequence: sorted_l1.proximal_gradient_step}
+)
+newton_step = by_type({Weights: l1.newton_on_support, Sequence: clusters.newton_on_clusters})
+
+ROUNDS = 30  # Then control returns to Python, which can see Ctrl-C.
+STEPS_PER_CHECK = 10
+
+
+@kernel
+def duality_gap(
+    J: Norm, g: Floats, xy: Floats, yy: float, alpha: float, beta: Floats
+) -> tuple[float, float, float]:
+    """The loss, the objective, and the gap at the residual scaled into the dual's feasible set."""
+    loss = max(0.5 * (yy - dot(xy, beta) - dot(g, beta)), 0.0)
+    penalty = alpha * norm(J, beta)
+    s = alpha / max(alpha, dual_norm(J, g))
+    gap = (1.0 - s) ** 2 * loss + penalty - s * dot(g, beta)
+    return loss, loss + penalty, max(gap, 0.0)
+
+
+@kernel
+def minimize(
+    J: Norm,
+    G: Gram,
+    xy: Floats,
+    yy: float,
+    alpha: float,
+    tol: float,
+    floor: float,
+    beta: Floats,
+    image: Floats,
+    factor: Factor,
+) -> tuple[float, float, float]:
+    """Improve beta until its gap is at most ``tol * objective + floor``, or the rounds run out."""
+    spare, L = np.empty(len(image)), 1e-300
+    for j in range(len(beta)):
+        L = max(L, G.diagonal[j])
+    g = correlations(G, xy, image)
+    loss, objective, gap = duality_gap(J, g, xy, yy, alpha, beta)
+    for _ in range(ROUNDS):
+        if gap <= tol * objective + floor:
+            break
+        L = first_order_step(J, G, xy, alpha, beta, image, L)
+        steps = affordable_steps(J, G, beta, factor)
+        L, finished = descend(J, G, xy, yy, alpha, tol, beta, image, L, steps)
+        if not finished and pattern_size(J, beta) <= len(factor.R):
+            newton_step(J, G, correlations(G, xy, image), alpha, beta, spare, factor)
+        compute_image(G, beta, image)
+        g = correlations(G, xy, image)
+        loss, objective, gap = duality_gap(J, g, xy, yy, alpha, beta)
+    return loss, objective, gap
+
+
+@kernel
+def affordable_steps(J: Norm, G: Gram, beta: Floats, factor: Factor) -> int:
+    """How many first-order steps cost a fraction of the Newton step that they may make needless."""
+    k, support = pattern_size(J, beta), count_nonzero(beta)
+    product, row = costs(G, support)
+    step = product + 100.0 * len(beta) + 1e4
+    most = 20.0 + 1e9 / step
+    if k > len(factor.R):
+        return int(min(most, 20.0 + 3.0 * k**0.5))
+    return int(min(most, 0.3 * abs(k - factor.size[0]) * (k * k + row) / step))
+
+
+@kernel
+def descend(
+    J: Norm,
+    G: Gram,
+    xy: Floats,
+    yy: float,
+    alpha: float,
+    tol: float,
+    beta: Floats,
+    image: Floats,
+    L: float,
+    steps: int,
+) -> tuple[float, bool]:
+    """First-order steps with Nesterov's momentum, which restarts when the objective rises."""
+    last_beta, last_image = np.empty(len(beta)), np.empty(len(image))
+    assign(beta, last_beta)
+    assign(image, last_image)
+    best, run = np.inf, 0
+    for step in range(1, steps + 1):
+        extrapolate(beta, last_beta, run / (run + 3.0))
+        extrapolate(image, last_image, run / (run + 3.0))
+        L = first_order_step(J, G, xy, alpha, beta, image, L)
+        g = correlations(G, xy, image)
+        objective = 0.5 * (yy - dot(xy, beta) - dot(g, beta)) + alpha * norm(J, beta)
+        if objective > best and run > 0:
+            assign(last_beta, beta)
+            assign(last_image, image)
+            run = 0
+            continue
+        best, run = objective, run + 1
+        if step % STEPS_PER_CHECK == 0 and duality_gap(J, g, xy, yy, alpha, beta)[2] <= tol * best:
+            return L, True
+    return L, False
+
+
+@kernel
+def extrapolate(x: Floats, last: Floats, momentum: float) -> None:
+    for i in range(len(x)):
+        x[i], last[i] = x[i] + momentum * (x[i] - last[i]), x[i]
+
+
+@entry_point
+def minimize_along(
+    J: Norm,
+    G: Gram,
+    xy: Floats,
+    yy: float,
+    alphas: Floats,
+    tol: float,
+    floor: float,
+    beta: Floats,
+    image: Floats,
+    factor: Factor,
+    values: Floats,
+    scores: Floats,
+) -> int:
+    """Solve at each alpha, starting from the last, and return how many converged in a row.
+
+    Row i of ``values`` receives beta, and row i of ``scores`` the loss, objective and gap.
+    """
+    compute_image(G, beta, image)
+    for i, alpha in enumerate(alphas):
+        loss, objective, gap = minimize(J, G, xy, yy, alpha, tol, floor, beta, image, factor)
+        assign(beta, values[i])
+        scores[i, 0], scores[i, 1], scores[i, 2] = loss, objective, gap
+        if not gap <= tol * objective + floor:
+            return i
+    return len(alphas)
+
+
+@entry_point
+def evaluate_norm(J: Norm, beta: Floats) -> float:
+    return norm(J, beta)
+
+
+@entry_point
+def evaluate_dual_norm(J: Norm, g: Floats) -> float:
+    return dual_norm(J, g)
+
+
+@entry_point
+def find_violators(J: Norm, g: Floats, alpha: float) -> Indices:
+    return violators(J, g, alpha)

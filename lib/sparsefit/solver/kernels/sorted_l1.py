@@ -1,0 +1,118 @@
+"""The sorted l1 norm, ``J(beta) = sum(lam * abs(beta) in decreasing order)``."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsefit.solver.arrays import Floats, Indices
+from sparsefit.solver.kernels.compiler import entry_point, kernel
+from sparsefit.solver.kernels.gram import Gram, add_column, correlations, read_image
+from sparsefit.solver.kernels.sorting import largest_first
+from sparsefit.solver.kernels.vectors import add_scaled, assign, clear, dot
+
+
+class Sequence(NamedTuple):
+    lam: Floats
+    cumulative: Floats  # cumulative[k] is the sum of the first k entries of lam.
+
+
+@kernel
+def norm(J: Sequence, beta: Floats) -> float:
+    return dot(largest_first(beta, 0.0)[0], J.lam)
+
+
+@kernel
+def dual_norm(J: Sequence, g: Floats) -> float:
+    """The largest ratio of the sum of the k largest ``abs(g)`` to that of the first k of lam."""
+    ratio = 0.0
+    for j in range(len(g)):
+        ratio = max(ratio, abs(g[j]))
+    ratio /= J.lam[0]
+    total = 0.0
+    # An entry below ratio * lam[-1] can only lower the ratio.
+    for k, magnitude in enumerate(largest_first(g, ratio * J.lam[len(g) - 1])[0]):
+        total += magnitude
+        ratio = max(ratio, total / J.cumulative[k + 1])
+    return ratio
+
+
+@kernel
+def violators(J: Sequence, g: Floats, alpha: float) -> Indices:
+    """The features whose correlations are, together, too large for the optimality conditions."""
+    magnitudes, order = largest_first(g, alpha * J.lam[len(g) - 1])
+    total, count = 0.0, 0
+    for k, magnitude in enumerate(magnitudes):
+        total += magnitude
+        if magnitude > alpha * J.lam[k] and total > alpha * J.cumulative[k + 1]:
+            count = k + 1
+    return order[:count]
+
+
+@kernel
+def pattern_size(J: Sequence, beta: Floats) -> int:
+    """The number of clusters: distinct non-zero magnitudes."""
+    count, previous = 0, np.inf
+    for magnitude in largest_first(beta, 0.0)[0]:
+        count += magnitude < previous
+        previous = magnitude
+    return count
+
+
+@entry_point
+def prox_sorted_l1(v: Floats, lam: Floats, scale: float) -> Floats:
+    """Minimise ``|x - v|^2 / 2 + scale * J(x)``: sort, subtract, pool adjacent violators, clip."""
+    # An entry below the smallest threshold ends at zero whatever its rank.
+    magnitudes, order = largest_first(v, scale * lam[len(v) - 1])
+    sums, sizes = np.empty(len(order)), np.empty(len(order), np.intp)
+    blocks = 0
+    for k, magnitude in enumerate(magnitudes):
+        total, size = magnitude - scale * lam[k], 1
+        while blocks > 0 and sums[blocks - 1] * size <= total * sizes[blocks - 1]:
+            blocks -= 1
+            total, size = total + sums[blocks], size + sizes[blocks]
+        sums[blocks], sizes[blocks] = total, size
+        blocks += 1
+    x, rank = np.empty(len(v)), 0
+    clear(x)
+    for block in range(blocks):
+        if sums[block] > 0.0:
+            for j in order[rank : rank + sizes[block]]:
+                x[j] = math.copysign(sums[block] / sizes[block], v[j])
+        rank += sizes[block]
+    return x
+
+
+@kernel
+def proximal_gradient_step(
+    J: Sequence, G: Gram, xy: Floats, alpha: float, beta: Floats, image: Floats, L: float
+) -> float:
+    """One step of length 1/L, with L raised until it bounds the curvature along the step."""
+    g = correlations(G, xy, image)
+    v, change = np.empty(len(beta)), np.empty(len(image))
+    while True:
+        assign(beta, v)
+        add_scaled(1.0 / L, g, v)
+        x = prox_sorted_l1(v, J.lam, alpha / L)
+        curvature = _curvature(G, beta, x, change)
+        if not curvature > L:
+            break
+        L = max(1.5 * L, 0.5 * (L + curvature))
+    assign(x, beta)
+    add_scaled(1.0, change, image)
+    return max(0.9 * L, curvature)
+
+
+@kernel
+def _curvature(G: Gram, beta: Floats, x: Floats, change: Floats) -> float:
+    """``d'Gd / d'd`` for ``d = x - beta``, whose image is left in ``change``."""
+    clear(change)
+    for j in range(len(beta)):
+        if abs(x[j] - beta[j]) > 1e-13 * abs(beta[j]):  # Rounding noise is not worth a column.
+            add_column(G, j, x[j] - beta[j], change)
+    bend, length = 0.0, 1e-300
+    for j in range(len(beta)):
+        if x[j] != beta[j]:
+            bend += (x[j] - beta[j]) * read_image(G, j, change)
+            length += (x[j] - beta[j]) ** 2
+    return bend / length

@@ -1,0 +1,124 @@
+"""The problem restricted to a working set, for other families: proximal Newton."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsefit.solver.arrays import Floats, Indices
+from sparsefit.solver.designs import RowDesign
+from sparsefit.solver.kernels.minimize import Norm, evaluate_dual_norm, evaluate_norm
+from sparsefit.solver.projection import whitener
+from sparsefit.solver.quadratic import GAP_FLOOR, WeightedQuadratic
+from sparsefit.solver.subproblems import Batch, WorkingSet
+
+MOST_STEPS = 200
+SLOW = 0.15  # A Hessian is kept, across alphas too, while each step cuts the gap to this share.
+
+
+class Point(NamedTuple):
+    beta: Floats
+    gamma: Floats  # Coefficients of the free columns.
+    eta: Floats
+    loss: float
+    size: float  # J(beta)
+    residual: Floats  # Weighted, as is the variance.
+    variance: Floats
+
+
+class Likelihood(WorkingSet):
+    """Minimises a quadratic model of the loss, again and again."""
+
+    def __init__(self, design: RowDesign) -> None:
+        super().__init__(design)
+        self.gamma = design.null_free
+        self.model: WeightedQuadratic | None = None
+        self.trail: list[tuple[float, Point]] = []
+
+    def extend(self, new: Indices) -> None:
+        super().extend(new)
+        zeros = np.zeros(len(new))
+        self.trail = [
+            (alpha, point._replace(beta=np.concatenate((point.beta, zeros))))
+            for alpha, point in self.trail
+        ]
+        self.model = None
+
+    def rewind(self, batch: Batch, row: int) -> None:
+        super().rewind(batch, row)
+        self.gamma, self.trail = batch.free[row], []
+
+    def solve(self, J: Norm, alphas: Floats, tol: float) -> Batch:
+        rows = []
+        for alpha in alphas:
+            point, gap, theta = self._minimize(J, alpha, tol, self._start(J, alpha))
+            self.beta, self.gamma = point.beta, point.gamma
+            self.trail = [*self.trail[-1:], (alpha, point)]
+            scores = point.loss, point.loss + alpha * point.size, gap
+            rows.append((point.beta, point.gamma, scores, theta))
+        return Batch(*map(np.array, zip(*rows, strict=True)))
+
+    def _at(self, J: Norm, beta: Floats, gamma: Floats) -> Point:
+        design, weights = self.design, self.design.weights
+        eta = self.block.T @ beta + gamma @ design.free + design.offset
+        losses, residual, variance = design.family.expand(design.y, eta)
+        size = evaluate_norm(J, beta)
+        return Point(
+            beta, gamma, eta, weights @ losses, size, weights * residual, weights * variance
+        )
+
+    def _start(self, J: Norm, alpha: float) -> Point:
+        """The last solution, or its continuation in log alpha if that is better."""
+        if len(self.trail) < 2:
+            return self._at(J, self.beta, self.gamma)
+        (earlier, before), (later, last) = self.trail
+        if not earlier > later > alpha:
+            return last
+        ahead = np.log(alpha / later) / np.log(later / earlier)
+        beta = last.beta + ahead * (last.beta - before.beta)
+        beta[beta * last.beta <= 0] = 0.0
+        guess = self._at(J, beta, last.gamma + ahead * (last.gamma - before.gamma))
+        return guess if guess.loss + alpha * guess.size < last.loss + alpha * last.size else last
+
+    def _minimize(
+        self, J: Norm, alpha: float, tol: float, point: Point
+    ) -> tuple[Point, float, Floats]:
+        design, last_gap = self.design, np.inf
+        for step in range(MOST_STEPS + 1):
+            # The dual point is the residual after a Newton step in the free columns.
+            T = whitener(design.free, point.variance)
+            nudge = T @ (design.free @ point.residual) @ T
+            theta = point.residual - point.variance * (nudge @ design.free)
+            g = self.block @ theta
+            s = alpha / max(alpha, evaluate_dual_norm(J, g))
+            objective = point.loss + alpha * point.size
+            allowed = tol * objective + GAP_FLOOR * design.null_loss
+            gap = max(alpha * point.size - s * (g @ point.beta), 0.0)
+            if gap <= allowed or step == MOST_STEPS:  # Only now is the costly part needed.
+                dual = s * theta / design.weights
+                gap += max(design.weights @ design.family.divergence(design.y, point.eta, dual), 0)
+                if gap <= allowed or step == MOST_STEPS:
+                    break
+            if gap > SLOW * last_gap:
+                self.model = None
+            last_gap = gap
+            accuracy = max(0.2 * allowed, 1e-3 * min(gap, objective) ** 2 / objective)
+            point = self._newton_step(J, alpha, point, g, nudge, accuracy)
+        return point, gap, theta
+
+    def _newton_step(
+        self, J: Norm, alpha: float, point: Point, g: Floats, nudge: Floats, accuracy: float
+    ) -> Point:
+        if self.model is None:
+            self.model = WeightedQuadratic(point.variance, self.design.free, len(self.columns))
+            self.model.cover(self.block)
+        beta = self.model.step(J, alpha, g, point.beta, 2 * point.loss, accuracy)
+        direction = beta - point.beta
+        free_direction = nudge - direction @ self.model.V @ self.model.T
+        ceiling = point.loss + alpha * point.size + 1e-12 * self.design.null_loss
+        for halvings in range(40):
+            t = 0.5**halvings
+            # At t = 1 keep beta itself, whose zeros and ties are exact.
+            trial = self._at(J, beta - (1 - t) * direction, point.gamma + t * free_direction)
+            if trial.loss + alpha * trial.size <= ceiling:
+                return trial
+        return point

@@ -1,0 +1,128 @@
+"""A penalised quadratic on a growing set of columns, with the state that the kernels reuse."""
+
+import numpy as np
+from scipy import sparse
+
+from sparsefit.solver.arrays import Floats, Matrix
+from sparsefit.solver.kernels.cholesky import Factor
+from sparsefit.solver.kernels.gram import Gram, ImplicitGram, StoredGram, multiply
+from sparsefit.solver.kernels.minimize import Norm, minimize_along
+from sparsefit.solver.projection import whitener
+
+GAP_FLOOR = 1e-14  # Times the null objective: the part of a gap that rounding can explain.
+LARGEST_FACTOR = 4000  # 128 MB. Larger patterns are solved by first-order steps alone.
+LARGEST_GRAM = 8000  # 512 MB. Larger working sets update residuals instead.
+PATIENCE = 200  # Kernel calls at one alpha before giving up.
+
+
+def with_room(buffer: Floats, used: int, needed: int, most: int) -> Floats:
+    """A square buffer of at least ``needed`` rows, with the same top left corner."""
+    if needed <= len(buffer):
+        return buffer
+    # An odd size keeps the entries of one column out of the same cache set.
+    size = max(needed, min(2 * needed, most)) | 1
+    larger = np.empty((size, size))
+    larger[:used, :used] = buffer[:used, :used]
+    return larger
+
+
+class Quadratic:
+    """Minimises ``yy/2 - xy'b + b'Gb/2 + alpha * J(b)``, keeping the Cholesky factor of G."""
+
+    def __init__(self, G: Gram, image_size: int, rank: int) -> None:
+        m = len(G.diagonal)
+        self.capacity = min(2 * rank + 20, LARGEST_FACTOR)
+        R = np.empty((min(m, self.capacity) | 1,) * 2)
+        self.factor = Factor(R, np.zeros(1, np.intp), np.full(m, -1, np.intp), np.ones(m))
+        self.G, self.image = G, np.empty(image_size)
+
+    def enlarge(self, G: Gram, image_size: int) -> None:
+        """Replace G by a matrix that has G as its top left corner."""
+        R, size, slot, sign = self.factor
+        added = len(G.diagonal) - len(slot)
+        self.factor = Factor(
+            with_room(R, size[0], min(len(G.diagonal), self.capacity), self.capacity),
+            size,
+            np.concatenate((slot, np.full(added, -1, np.intp))),
+            np.concatenate((sign, np.ones(added))),
+        )
+        self.G, self.image = G, np.empty(image_size)
+
+    def minimize(
+        self, J: Norm, xy: Floats, yy: float, alphas: Floats, tol: float, floor: float, beta: Floats
+    ) -> tuple[Floats, Floats]:
+        """Move beta along the alphas. Returns its values, and the loss, objective and gap."""
+        values, scores = np.empty((len(alphas), len(beta))), np.empty((len(alphas), 3))
+        done, calls, record = 0, 0, np.full(2, np.inf)
+        while done < len(alphas):
+            solved = minimize_along(
+                J, self.G, xy, yy, alphas[done:], tol, floor,
+                beta, self.image, self.factor, values[done:], scores[done:],
+            )  # fmt: skip
+            done += solved
+            if done == len(alphas):
+                break
+            if solved:
+                calls, record = 0, np.full(2, np.inf)
+            if calls < PATIENCE and (scores[done, 1:] < record * (1 - 1e-14, 0.9)).any():
+                calls, record = calls + 1, np.minimum(record, scores[done, 1:])
+            else:  # Stalled. The caller sees the gap, and warns.
+                done, calls, record = done + 1, 0, np.full(2, np.inf)
+        return values, scores
+
+    def step(
+        self, J: Norm, alpha: float, g: Floats, start: Floats, yy: float, accuracy: float
+    ) -> Floats:
+        """Minimise the quadratic whose value at ``start`` is ``yy/2`` and whose gradient is -g."""
+        pushed = multiply(self.G, start, self.image)
+        beta = start.copy()
+        yy += (2 * g + pushed) @ start
+        self.minimize(J, g + pushed, yy, np.array([alpha]), 0.0, accuracy, beta)
+        return beta
+
+
+class WeightedQuadratic(Quadratic):
+    """G is the weighted Gram matrix of a block of columns, with the free columns projected out.
+
+    ``basis = T @ free`` is orthonormal, and V holds the block's loadings on it.
+    """
+
+    def __init__(self, weights: Floats, free: Floats, most_columns: int) -> None:
+        super().__init__(StoredGram(np.empty((0, 0)), np.empty(0)), 0, len(weights))
+        self.weights, self.most_columns = weights, most_columns
+        self.T = whitener(free, weights)
+        self.basis = self.T @ free
+        self.V = np.empty((0, len(self.basis)))
+
+    def cover(self, block: Matrix) -> None:
+        """Extend G to a block whose first rows are the columns that it covers already."""
+        (m, n), old = block.shape, len(self.V)
+        loadings = (self.basis * self.weights).T
+        if sparse.issparse(block) or m > min(max(12 * n, 1500), LARGEST_GRAM):
+            self.V = np.ascontiguousarray(block @ loadings)
+            self.enlarge(self._implicit(block), n + len(self.basis))
+        else:
+            self.V = np.concatenate((self.V, block[old:] @ loadings))
+            self.enlarge(self._stored(block, old), m)
+
+    def _stored(self, block: Floats, old: int) -> StoredGram:
+        assert isinstance(self.G, StoredGram)
+        m = len(block)
+        matrix = with_room(self.G.matrix, old, m, self.most_columns)
+        root = np.sqrt(self.weights)
+        new = block[old:] - self.V[old:] @ self.basis
+        new *= root
+        matrix[old:m, old:m] = new @ new.T
+        if old:
+            new *= root
+            matrix[old:m, :old] = new @ block[:old].T
+            matrix[:old, old:m] = matrix[old:m, :old].T
+        return StoredGram(matrix, matrix.diagonal()[:m].copy())
+
+    def _implicit(self, block: Matrix) -> ImplicitGram:
+        Z = block if sparse.issparse(block) else sparse.csr_array(block)
+        starts, rows = Z.indptr.astype(np.intp), Z.indices.astype(np.uint32)
+        owners = np.repeat(np.arange(Z.shape[0]), np.diff(starts))
+        squares = np.bincount(owners, Z.data**2 * self.weights[Z.indices], Z.shape[0])
+        diagonal = np.maximum(squares - (self.V**2).sum(axis=1), 0.0)
+        return ImplicitGram(starts, rows, Z.data, self.weights, self.V, diagonal)

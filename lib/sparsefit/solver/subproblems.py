@@ -1,0 +1,93 @@
+"""The problem restricted to a working set of columns, for least squares."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsefit.solver.arrays import Floats, Indices, Matrix
+from sparsefit.solver.designs import GramDesign, RowDesign
+from sparsefit.solver.kernels.gram import StoredGram
+from sparsefit.solver.kernels.minimize import Norm
+from sparsefit.solver.quadratic import GAP_FLOOR, Quadratic, WeightedQuadratic
+
+
+class Batch(NamedTuple):
+    """Solutions on the working set, one row an alpha."""
+
+    values: Floats
+    free: Floats  # Coefficients of the unpenalised columns.
+    scores: Floats  # Loss, objective and duality gap.
+    residuals: Floats  # Weighted, and orthogonal to the unpenalised columns.
+
+
+class WholeGram:
+    """With every cross-product at hand, the working set is every column."""
+
+    def __init__(self, design: GramDesign) -> None:
+        p = len(design.xy)
+        self.design = design
+        self.columns, self.beta = np.arange(p), np.zeros(p)
+        self.quadratic = Quadratic(StoredGram(design.gram, design.gram.diagonal().copy()), p, p)
+
+    def solve(self, J: Norm, alphas: Floats, tol: float) -> Batch:
+        null = self.design.null_loss
+        values, scores = self.quadratic.minimize(
+            J, self.design.xy, 2 * null, alphas, tol, GAP_FLOOR * null, self.beta
+        )
+        nothing = np.empty((len(alphas), 0))
+        return Batch(values, nothing, scores, nothing)
+
+
+class WorkingSet:
+    """Some columns of a design, copied side by side, and their current coefficients."""
+
+    def __init__(self, design: RowDesign) -> None:
+        self.design = design
+        self.columns: Indices = np.empty(0, np.intp)
+        self.beta = np.empty(0)
+        self._buffer = np.empty((0, len(design.y)))
+        self.block: Matrix = self._buffer
+
+    def extend(self, new: Indices) -> None:
+        old = len(self.columns)
+        self.columns = np.concatenate((self.columns, new))
+        self.beta = np.concatenate((self.beta, np.zeros(len(new))))
+        if self.design.is_sparse:
+            self.block = self.design.block(self.columns)
+            return
+        m = len(self.columns)
+        if m > len(self._buffer):
+            self._buffer = np.empty((min(4 * m, len(self.design.xy)), len(self.design.y)))
+            self._buffer[:old] = self.block
+        self._buffer[old:m] = self.design.block(new)
+        self.block = self._buffer[:m]
+
+    def solve(self, J: Norm, alphas: Floats, tol: float) -> Batch:
+        raise NotImplementedError
+
+    def rewind(self, batch: Batch, row: int) -> None:
+        """Go back to an earlier solution, before extending."""
+        self.beta = batch.values[row].copy()
+
+
+class LeastSquares(WorkingSet):
+    """The loss is its own quadratic model, whose Gram matrix is kept along the whole path."""
+
+    def __init__(self, design: RowDesign) -> None:
+        super().__init__(design)
+        self.quadratic = WeightedQuadratic(design.weights, design.free, len(design.xy))
+
+    def extend(self, new: Indices) -> None:
+        super().extend(new)
+        self.quadratic.cover(self.block)
+
+    def solve(self, J: Norm, alphas: Floats, tol: float) -> Batch:
+        design, quadratic = self.design, self.quadratic
+        null = design.null_loss
+        values, scores = quadratic.minimize(
+            J, design.xy[self.columns], 2 * null, alphas, tol, GAP_FLOOR * null, self.beta
+        )
+        loadings = values @ quadratic.V
+        residuals = design.y - design.null_eta - values @ self.block + loadings @ quadratic.basis
+        residuals *= design.weights
+        return Batch(values, design.null_free - loadings @ quadratic.T, scores, residuals)

@@ -1,0 +1,1 @@
+"""Simulated data, the Monte Carlo runner and the planted-signal check."""
