@@ -24,6 +24,13 @@ class Factor(NamedTuple):
 
 
 @kernel
+def reset(factor: Factor) -> None:
+    factor.size[0] = 0
+    for j in range(len(factor.slot)):
+        factor.slot[j] = -1
+
+
+@kernel
 def solve_lower(R: Floats, x: Floats) -> None:
     """Overwrite x with the solution z of ``R'z = x``."""
     for i in range(len(x)):

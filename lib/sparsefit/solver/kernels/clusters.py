@@ -14,6 +14,7 @@ from sparsefit.solver.kernels.cholesky import (
     delete_slot,
     merge_slots,
     newton_direction,
+    reset,
     without,
 )
 from sparsefit.solver.kernels.compiler import kernel
@@ -31,10 +32,12 @@ def newton_on_clusters(
 ) -> None:
     """Minimise over the clusters' values. They may pass each other, merge or vanish, not split."""
     release_split_clusters(beta, factor)
-    factor_new_clusters(G, beta, spare, factor)
+    while not factor_new_clusters(G, beta, spare, factor):
+        reset(factor)  # Slots that have come to tie took up the room.
     c, sizes, pull = _summarise(beta, g, factor)
-    for _ in range(2 * len(c) + 20):
-        c, sizes, pull = simplify(c, sizes, pull, factor)
+    for step in range(2 * len(c) + 20):
+        # A cluster that has just split may be only a rounding error wide.
+        c, sizes, pull = simplify(c, sizes, pull, factor, TIE if step else 0.0)
         shares = penalty_shares(J, c, sizes)
         slope = np.empty(len(c))
         assign(pull, slope)
@@ -104,7 +107,9 @@ def _difference(a: Floats, b: Floats, x: Floats) -> float:
 
 
 @kernel
-def simplify(c: Floats, sizes: Floats, pull: Floats, factor: Factor) -> tuple[Floats, ...]:
+def simplify(
+    c: Floats, sizes: Floats, pull: Floats, factor: Factor, tie: float
+) -> tuple[Floats, ...]:
     """Drop the clusters that have reached zero and merge those that have met."""
     while len(c) > 0:
         magnitudes, order = largest_first(c, -1.0)
@@ -113,7 +118,7 @@ def simplify(c: Floats, sizes: Floats, pull: Floats, factor: Factor) -> tuple[Fl
             gone = order[k]
             delete_slot(factor, gone)
         else:
-            while k > 0 and magnitudes[k] < (1.0 - TIE) * magnitudes[k - 1]:
+            while k > 0 and magnitudes[k] < (1.0 - tie) * magnitudes[k - 1]:
                 k -= 1
             if k == 0:
                 break
@@ -154,8 +159,8 @@ def release_split_clusters(beta: Floats, factor: Factor) -> None:
 
 
 @kernel
-def factor_new_clusters(G: Gram, beta: Floats, spare: Floats, factor: Factor) -> None:
-    """Give a slot to each cluster that has none."""
+def factor_new_clusters(G: Gram, beta: Floats, spare: Floats, factor: Factor) -> bool:
+    """Give a slot to each cluster that has none. False if the factor fills up first."""
     slot, sign = factor.slot, factor.sign
     magnitudes, support = largest_first(beta, 0.0)
     products, waiting = np.empty(len(support)), False
@@ -165,6 +170,8 @@ def factor_new_clusters(G: Gram, beta: Floats, spare: Floats, factor: Factor) ->
             slot[j], sign[j], waiting = factor.size[0], math.copysign(1.0, beta[j]), True
             add_column(G, j, sign[j], spare)
         if waiting and (rank + 1 == len(support) or magnitudes[rank + 1] < magnitudes[rank]):
+            if factor.size[0] == len(factor.R):
+                return False
             clear(products[: factor.size[0] + 1])
             for i in support:
                 if slot[i] >= 0:
@@ -172,3 +179,4 @@ def factor_new_clusters(G: Gram, beta: Floats, spare: Floats, factor: Factor) ->
             append_slot(factor, products)
             clear(spare)
             waiting = False
+    return True

@@ -57,8 +57,9 @@ def minimize(
         L = max(L, G.diagonal[j])
     g = correlations(G, xy, image)
     loss, objective, gap = duality_gap(J, g, xy, yy, alpha, beta)
-    for _ in range(ROUNDS):
-        if gap <= tol * objective + floor:
+    for rounds in range(ROUNDS):
+        # A warm start can be within tol and yet have the wrong pattern.
+        if gap <= (tol * objective if rounds else 0.0) + floor:
             break
         L = first_order_step(J, G, xy, alpha, beta, image, L)
         steps = affordable_steps(J, G, beta, factor)
