@@ -12,13 +12,13 @@ BUILD := "$(BIN)/jupyter-book" build . --all --quiet --warningiserror --nitpick 
 .PHONY: book test lint unit chapters site refresh lab bench clean fresh-kernels
 .NOTPARALLEL:
 
-# numba's cache misses an edit to a callee in another file, so checks compile from nothing.
-book unit chapters site refresh: export NUMBA_CACHE_DIR := $(CURDIR)/_build/numba
+# Tests compile from nothing, so that no stale cache can hide a broken kernel.
+unit chapters site: export NUMBA_CACHE_DIR := $(CURDIR)/_build/numba
 # JOBS processes already fill the cores.
 book unit chapters site refresh: export OMP_NUM_THREADS := 1
 book unit chapters site refresh: export OPENBLAS_NUM_THREADS := 1
 
-book: $(READY) fresh-kernels
+book: $(READY)
 	rm -rf _build/html _build/executed
 	$(EXECUTE) --into _build/executed $(CHAPTERS)
 	EXECUTED_CHAPTERS=_build/executed $(BUILD)
@@ -44,7 +44,7 @@ site: $(READY)
 	EXECUTED_CHAPTERS=. $(BUILD)
 	$(PYTEST) -m site -rs tests/book
 
-refresh: $(READY) fresh-kernels
+refresh: $(READY)
 	$(EXECUTE) $(CHAPTERS)
 
 lab: $(READY)

@@ -29,12 +29,12 @@ bibtex_bibfiles: [book/references.bib]
 sphinx:
   extra_extensions:
     - sphinx.ext.autodoc
-    - sphinx.ext.autosummary
     - sphinx.ext.napoleon
     - sphinx.ext.viewcode
     - sphinx-mathjax-offline
     - sphinx_proof
   local_extensions:
+    book_api: book/_ext
     book_chapters: book/_ext
     book_citations: book/_ext
     book_languages: book/_ext
@@ -52,11 +52,13 @@ sphinx:
     html_theme_options:
       navbar_persistent: []  # otherwise there are two search bars, and the phone menu stays shut
       article_header_end: [language-switch.html, article-header-buttons.html]
+      show_toc_level: 2
       use_fullscreen_button: false
       pygments_light_style: a11y-high-contrast-light
       pygments_dark_style: a11y-high-contrast-dark
       extra_footer: Text and code are model-written, and under the MIT licence.
     myst_heading_anchors: 3
+    mathjax3_config: {chtml: {matchFontHeight: false, scale: 1.1}}
     # A built page has no kernel: show the picture that each slider output carries.
     nb_ipywidgets_js: {}
     nb_mime_priority_overrides: [[html, application/vnd.jupyter.widget-view+json, null]]
@@ -65,14 +67,11 @@ sphinx:
     nb_code_prompt_hide: Hide the solution
     bibtex_default_style: plain
     bibtex_reference_style: author_year
-    autosummary_generate: false
     autodoc_typehints: none
     autodoc_member_order: bysource
     autodoc_default_options:
       members: true
-      inherited-members: BaseEstimator,tuple,object
-      exclude-members: set_fit_request,set_predict_request,set_score_request
-    napoleon_use_ivar: false
+      inherited-members: tuple,object
     napoleon_use_param: false
     napoleon_use_rtype: false
     napoleon_custom_sections: [[Attributes, params_style]]

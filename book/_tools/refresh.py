@@ -46,7 +46,9 @@ def refresh(path: Path, into: Path) -> None:
         tidy(cell)
         if "save_as" in cell.metadata:  # the README's picture
             picture = base64.b64decode(cell.outputs[-1].data["image/png"])
-            target.with_name(cell.metadata.save_as).write_bytes(picture)
+            file = target.parent / cell.metadata.save_as
+            file.parent.mkdir(exist_ok=True)
+            file.write_bytes(picture)
     nbformat.write(notebook, target)
 
 

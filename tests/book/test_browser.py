@@ -27,12 +27,14 @@ TEX_ERRORS = """() => [...document.querySelectorAll('mjx-merror, mtext[mathcolor
     .map(node => node.closest('.math').textContent)"""
 PROSE = """() => {
     const article = document.querySelector('article').cloneNode(true);
-    article.querySelectorAll('pre, code, script, style, .sig, mjx-container')
+    article.querySelectorAll('pre, code, script, style, .sig, .field-list strong, mjx-container')
         .forEach(node => node.remove());
     return article.textContent;
 }"""
 BAD_IMAGES = """() => [...document.querySelectorAll('article img')]
     .filter(image => !image.naturalWidth || !image.alt.includes(' ')).map(image => image.src)"""
+OVERLAPS = """() => [...document.querySelectorAll('.bilingual > *')]
+    .filter(side => side.scrollWidth > side.clientWidth + 1).map(side => side.textContent)"""
 # The theme clips what overflows, so look for content past the edge as well as for a scroll bar.
 TOO_WIDE = """() => {
     const edge = document.documentElement.clientWidth;
@@ -73,6 +75,7 @@ def test_page_is_sound(page, name, address, html):
     prose = page.evaluate(PROSE)
     assert [prose[max(m.start() - 30, 0) : m.end() + 30] for m in RAW_MARKUP.finditer(prose)] == []
     assert page.evaluate(BAD_IMAGES) == []
+    assert page.evaluate(OVERLAPS) == []
     links = page.evaluate("() => [...document.links].map(link => link.href)")
     inside = {link.removeprefix(address) for link in links if link.startswith(address)}
     assert [link for link in inside if is_broken(link, html)] == []

@@ -1,6 +1,7 @@
 """The code that the README and the Markdown pages show, and the completeness of the reference."""
 
 import doctest
+import pkgutil
 import re
 from pathlib import Path
 
@@ -15,6 +16,8 @@ EXAMPLES = {
     for page in PAGES
     if (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
 }
+API = (ROOT / "book/reference/api.md").read_text("utf-8")
+ENTRIES = re.findall(r"^\.\. auto\w+:: (\S+)", API, re.M)
 STANDALONE = ["README.md", "which-method.md"]
 
 
@@ -38,12 +41,14 @@ def test_readme_links_exist():
     assert [target for target in targets if not (ROOT / target).exists()] == []
 
 
-@pytest.mark.parametrize("name", sf.__all__)
-def test_public_name_has_a_reference_entry_and_an_example(name):
-    reference = "".join(page.read_text("utf-8") for page in PAGES)
-    assert re.search(rf"^\.\. auto(class|function):: sparsefit\.{name}$", reference, re.M)
-    # pytest runs every docstring's examples, through --doctest-modules.
-    examples = doctest.DocTestParser().get_examples(getattr(sf, name).__doc__)
-    running = [example.source for example in examples if not example.options.get(doctest.SKIP)]
-    assert running
-    assert any(example.want for example in examples)
+def test_every_public_name_has_a_reference_entry():
+    assert {f"sparsefit.{name}" for name in sf.__all__} <= set(ENTRIES)
+
+
+@pytest.mark.parametrize("name", ENTRIES)
+def test_reference_entry_has_an_example(name):
+    # pytest runs the examples themselves, through --doctest-modules.
+    examples = doctest.DocTestParser().get_examples(pkgutil.resolve_name(name).__doc__)
+    assert any(example.want and not example.options.get(doctest.SKIP) for example in examples)
+    # There they see their module's names, which a reader who copies them does not have.
+    assert any("sparsefit" in example.source for example in examples), "it lacks its import"
