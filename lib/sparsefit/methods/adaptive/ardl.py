@@ -30,17 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SERIES_COV_TYPES = ("classical", "HC0", "HC3", "HAC")
-LASSO_OPTIONS = [
-    "alpha",
-    "gamma",
-    "first_stage",
-    "max_features",
-    "refit",
-    "cv_rule",
-    "tol",
-    "n_jobs",
-    "progress",
-]
+LASSO_OPTIONS = set(AdaptiveLasso().get_params()) - {"cv", "unpenalized"}  # passed on as they are
 
 
 class AdaptiveARDL(BaseEstimator):
@@ -92,6 +82,11 @@ class AdaptiveARDL(BaseEstimator):
     fitted_values_, residuals_ : Series
     lasso_ : AdaptiveLasso
         The fit to the lag matrix, with its path, weights and tuning results.
+
+    Notes
+    -----
+    The intervals assume stationary series. With lags of y beside very persistent regressors,
+    least squares is biased in small samples, and the intervals for y's lags cover too rarely.
 
     Examples
     --------
@@ -157,7 +152,8 @@ class AdaptiveARDL(BaseEstimator):
             The series to explain. Dated series are matched to X by date.
         """
         history, terms = self._read(X, y)
-        self._equation, self.lasso_ = self._estimate(history, terms)
+        self.lasso_ = self._select(history, terms)
+        self._equation = Equation.of(self.lasso_, history, terms, self.horizon)
         self.terms_, self.sample_ = terms.names, history.index[terms.depth :]
         self.coef_, self.intercept_ = self.lasso_.coef_, self.lasso_.intercept_
         self.alpha_ = self.lasso_.alpha_
@@ -267,7 +263,8 @@ class AdaptiveARDL(BaseEstimator):
             rows are matched by date. They are taken as certain.
         level : float, default=0.95
             The coverage of the intervals, which allow for future errors, taken as normal, and for
-            estimation error.
+            estimation error. With about as many terms as rows, the size of future errors is
+            judged by redoing the selection without each tenth of the sample.
 
         Returns
         -------
@@ -323,7 +320,7 @@ class AdaptiveARDL(BaseEstimator):
 
         def forecast_at(stop: int) -> tuple[float, ...]:
             known = history.between(max(0, stop - rows), stop)
-            equation, _ = self._estimate(known, terms)
+            equation = Equation.of(self._select(known, terms), known, terms, self.horizon)
             return forecast_from_origin(equation, history.between(stop, stop + steps), level)
 
         found = run_tasks(
@@ -361,34 +358,32 @@ class AdaptiveARDL(BaseEstimator):
         target, fixed = frame.columns[0], known_names(self.fixed, columns, "fixed")
         if target in fixed:
             raise ValueError(f"fixed names {target!r}, which is y itself.")
-        windows = lag_windows(target, columns, self.lags, self.exog_lags, self.horizon, fixed)
+        windows = lag_windows(frame, columns, self.lags, self.exog_lags, self.horizon, fixed)
         history = complete_history(frame, [*windows, *fixed], columns)
         return history, build_terms(history, windows, fixed, self.trend, self.seasonal)
 
-    def _estimate(self, history: History, terms: Terms) -> tuple[Equation, AdaptiveLasso]:
+    def _select(self, history: History, terms: Terms) -> AdaptiveLasso:
         forced = self._forced(history, terms)
         n = len(history) - terms.depth
         if n < len(forced) + 3:
             raise ValueError(
-                f"Too few rows: the series share {len(history)}, the longest lag uses {terms.depth} "
-                f"of them, and the fit needs at least {len(forced) + 3} more."
+                f"Too few rows: the series share {len(history)}, the longest lag uses "
+                f"{terms.depth} of them, and the fit needs at least {len(forced) + 3} more."
             )
         lasso = AdaptiveLasso(
             fit_intercept=self.trend != "n",
             unpenalized=forced or None,
             cv=self._rolling_splits(n) if self.alpha == "cv" else 5,
-            **{option: getattr(self, option) for option in LASSO_OPTIONS},
+            **{name: value for name, value in vars(self).items() if name in LASSO_OPTIONS},
         )
         design = pd.DataFrame(terms.matrix(history, terms.depth), columns=terms.names, copy=False)
-        lasso.fit(design, history.values[terms.depth :, 0])
-        intercept = lasso.intercept_ if lasso.fit_intercept else None
-        return Equation(history, terms, lasso.coef_, intercept, self.horizon), lasso
+        return lasso.fit(design, history.values[terms.depth :, 0])
 
-    def _forced(self, history: History, terms: Terms) -> list[str]:
-        """Return the names of the terms that escape the penalty."""
+    def _forced(self, history: History, terms: Terms) -> list[int]:
+        """Return the positions of the terms that escape the penalty."""
         chosen = set(known_names(self.unpenalized, terms.names + history.names, "unpenalized"))
         return [
-            name
+            j
             for j, name in enumerate(terms.names)
             if j >= terms.n_lagged or name in chosen or history.names[terms.series[j]] in chosen
         ]

@@ -14,7 +14,7 @@ LONGEST_HOLIDAY = 10
 YEARS = (1500, 2200)
 
 DAY = pd.Timedelta(days=1)
-UNAMBIGUOUS_PERIODS = {"Q": r"\d{4}-?Q[1-4]", "M": r"\d{4}-\d{2}"}
+COMPACT_MONTH = r"(?:1[5-9]|2[01])\d\d(?:0[1-9]|1[0-2])"
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Calendar:
         if self.unit == "month":
             return (dates.month.to_numpy() - 1) // int(self.step)
         if self.step == 1:
-            return np.searchsorted(self.weekdays, dates.weekday) % len(self.weekdays)
+            return np.searchsorted(self.weekdays, dates.day_of_week) % len(self.weekdays)
         wall = dates.tz_localize(None)
         return np.asarray((wall - wall.normalize()) / DAY / self.step + 1e-6, dtype=int)
 
@@ -100,7 +100,7 @@ def infer_calendar(index: pd.Index) -> Calendar:
     if abs(gap - 1) > 0.25:
         offset = pd.DateOffset(days=round(gap)) if gap > 1 else pd.Timedelta(days=gap).round("us")
         return Calendar("day", gap, dates.freq if gap > 1 and dates.freq else offset)
-    counts = np.bincount(dates.weekday, minlength=7)
+    counts = np.bincount(dates.day_of_week, minlength=7)
     weekdays = tuple(np.flatnonzero(counts > counts.max() / 4).tolist())
     if len(weekdays) == 7:
         return Calendar("day", 1, pd.DateOffset(days=1))
@@ -115,7 +115,7 @@ def _month_offset(dates: pd.DatetimeIndex, months: int) -> Any:
     if dates.is_month_end.all():
         return pd.offsets.MonthEnd(months)
     for offset in pd.offsets.BMonthEnd(months), pd.offsets.BMonthBegin(months):
-        if (dates.weekday < 5).all() and offset.is_on_offset(dates[-1]):
+        if (dates.day_of_week < 5).all() and offset.is_on_offset(dates[-1]):
             return offset
     return pd.DateOffset(months=months)
 
@@ -136,7 +136,7 @@ def time_index(index: pd.Index, owner: str) -> pd.Index:
     if index.hasnans:
         row = index.isna().argmax()
         raise ValueError(f"{owner} has no date in row {row} (counting from 0). Drop or date it.")
-    if not is_dated(index) and not pd.api.types.is_numeric_dtype(index):
+    if not is_dated(index) and (not pd.api.types.is_numeric_dtype(index) or _is_compact(index)):
         index = _parse(index, owner)
     if not index.is_unique:
         raise ValueError(f"The index of {owner} repeats {show(index[index.duplicated()][0])}.")
@@ -149,12 +149,22 @@ def time_index(index: pd.Index, owner: str) -> pd.Index:
     )
 
 
+def _is_compact(index: pd.Index) -> bool:
+    """Tell whether whole numbers are dates written as 202401 or 20240131, and not row numbers."""
+    if index.dtype.kind not in "iu" or len(index) < 2 or index.min() < 100 * YEARS[0]:
+        return False
+    return bool(index.astype(str).str.fullmatch(COMPACT_MONTH + r"(?:[0-3]\d)?").all())
+
+
 def _parse(index: pd.Index, owner: str) -> pd.Index:
     """Read labels that can mean only one date; 01/02/2024 can mean two."""
     text = index.astype(str).str.strip()
-    for freq, pattern in UNAMBIGUOUS_PERIODS.items():
-        if text.str.fullmatch(pattern).all():
-            return pd.PeriodIndex(text, freq=freq)
+    if text.str.fullmatch(r"\d{4}-?Q[1-4]").all():
+        return pd.PeriodIndex(text, freq="Q")
+    if text.str.fullmatch(COMPACT_MONTH).all() or text.str.fullmatch(r"\d{4}-\d\d").all():
+        return pd.PeriodIndex(text.str[:4] + "-" + text.str[-2:], freq="M")
+    if text.str.fullmatch(r"\d{4}").all():
+        return text.astype(int)
     dates = pd.to_datetime(text, format="ISO8601", errors="coerce")
     if dates.hasnans:
         raise ValueError(

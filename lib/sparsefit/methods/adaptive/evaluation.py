@@ -10,7 +10,6 @@ from sparsefit.core.inference.least_squares import LeastSquares
 from sparsefit.methods.adaptive.forecast import Equation
 from sparsefit.methods.adaptive.plots import plot_forecasts
 from sparsefit.methods.adaptive.series import History
-from sparsefit.methods.adaptive.terms import Terms
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -97,16 +96,12 @@ def autoregression(equation: Equation) -> Equation:
     terms, history = equation.terms, equation.history
     lags = terms.lags[terms.of(0)] if len(terms.of(0)) else np.array([equation.horizon or 1])
     own = replace(terms, series=np.zeros_like(lags), lags=lags, n_lagged=len(lags))
-    return _least_squares(history, own, equation)
-
-
-def _least_squares(history: History, terms: Terms, like: Equation) -> Equation:
-    design, has_intercept = terms.matrix(history, terms.depth), like.intercept is not None
-    fit = LeastSquares(design, history.values[terms.depth :, 0], has_intercept)
+    design, has_intercept = own.matrix(history, own.depth), equation.intercept is not None
+    fit = LeastSquares(design, history.values[own.depth :, 0], has_intercept)
     if fit.df_resid < 1:
         raise ValueError(f"{fit.n} rows are too few for the autoregression. Start later.")
     intercept = fit.coef[-1] if has_intercept else None
-    return replace(like, terms=terms, coef=fit.coef[: design.shape[1]], intercept=intercept)
+    return Equation(history, own, fit.coef[: design.shape[1]], intercept, equation.horizon)
 
 
 def forecast_from_origin(equation: Equation, ahead: History, level: float) -> tuple[float, ...]:

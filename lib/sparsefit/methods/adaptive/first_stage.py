@@ -64,10 +64,9 @@ class AdaptivePenalty(L1):
         ratio = min(max(bottom / top, 1e-14), 0.01)
         if not exact or len(sizes) > MOST_KNOTS or (knots := self._knots(problem)) is None:
             return top * ratio**_STEPS
-        knots = knots[(1e-14 * top < knots) & (knots < top)]
-        # The last segment ends at least squares, which a very small alpha stands for.
-        ends = top * ratio ** _STEPS[::9], knots, [1e-4 * knots.min(initial=top * ratio)]
-        return -np.sort(-np.concatenate(ends))
+        last = top * max(0.01 * ratio, 1e-14)  # stands for the end of the segment that goes on
+        knots = knots[(last < knots) & (knots < top)]
+        return -np.sort(-np.concatenate((top * ratio ** _STEPS[:-1:9], knots, [last])))
 
     def _knots(self, problem: Problem) -> Floats | None:
         """The alphas at which the path bends, unless the candidates are nearly dependent."""

@@ -1,16 +1,23 @@
 """Forecasts and their intervals from a fitted equation. Nothing here reads y past the origin."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import solve_triangular, toeplitz
+from sklearn.base import clone
 
 from sparsefit.core.inference.least_squares import LeastSquares
 from sparsefit.core.inference.least_squares_fit import Intervals, t_intervals
 from sparsefit.methods.adaptive.dates import show
+from sparsefit.methods.adaptive.first_stage import is_crowded
+from sparsefit.methods.adaptive.lasso import AdaptiveLasso
 from sparsefit.methods.adaptive.series import History
 from sparsefit.methods.adaptive.terms import Terms
+
+#: Each refit then keeps 90% of the rows, and so errs only a little more than the whole fit.
+HELD_OUT_BLOCKS = 10
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,13 @@ class Equation:
     coef: np.ndarray
     intercept: float | None
     horizon: int | None
+    lasso: AdaptiveLasso | None = None  #: the fit that selected the terms, if any did
+
+    @classmethod
+    def of(cls, lasso: AdaptiveLasso, history: History, terms: Terms, horizon: int | None) -> Self:
+        """Return the equation that a fit to the lag matrix gives."""
+        intercept = lasso.intercept_ if lasso.fit_intercept else None
+        return cls(history, terms, lasso.coef_, intercept, horizon, lasso)
 
     @property
     def target(self) -> np.ndarray:
@@ -64,10 +78,29 @@ class Equation:
             "HAC" if overlapping else "classical", contrasts=gradient
         )
         noise = np.sum(self.residuals() ** 2) / refit.df_resid
+        noise = max(noise, self._held_out_error() - noise * refit.rank / refit.n)
         std_err = np.sqrt(noise * np.sum(response**2, axis=1) + estimation**2)
         df = np.full(len(dates), refit.df_resid / (self.horizon or 1))
         mean = values[origin:, 0]
         return t_intervals(mean, std_err, df, level)._replace(estimate=mean)
+
+    def _held_out_error(self) -> float:
+        """Return the mean squared error on blocks that took no part in the selection.
+
+        A search among about as many terms as rows fits the noise, and leaves residuals that are
+        too small. After a narrower search they can be trusted, and this is zero.
+        """
+        if self.lasso is None or not is_crowded(len(self.target), len(self.coef)):
+            return 0.0
+        design, y, n = self.design(), self.target, len(self.target)
+        # The rolling folds of "cv" do not fit a sample with a block cut out.
+        alpha = self.lasso.alpha_ if self.lasso.alpha == "cv" else self.lasso.alpha
+        model = clone(self.lasso).set_params(alpha=alpha, cv=5, progress=False)
+        total = 0.0
+        for block in np.array_split(np.arange(n), min(HELD_OUT_BLOCKS, n)):
+            model.fit(np.delete(design, block, axis=0), np.delete(y, block))
+            total += np.sum((y[block] - model.predict(design[block])) ** 2)
+        return total / n
 
     def _impulse_response(self, steps: int) -> np.ndarray:
         """Return the matrix whose entry (s, t) is the effect on step s of a shock at step t."""

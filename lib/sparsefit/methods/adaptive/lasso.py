@@ -1,14 +1,14 @@
 """The adaptive lasso as a scikit-learn estimator."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from sparsefit.core.criteria import CRITERIA
+from sparsefit.core.criteria import CRITERIA, noise_level
 from sparsefit.core.cross_validation import Folds
 from sparsefit.core.estimator import PenalizedRegressor
 from sparsefit.core.inference.multiple_testing import ADJUSTMENTS
@@ -21,7 +21,7 @@ from sparsefit.methods.adaptive.first_stage import FIRST_STAGES, AdaptivePenalty
 from sparsefit.methods.adaptive.plots import plot_intervals
 from sparsefit.methods.adaptive.sample import FullModel, Sample
 from sparsefit.methods.adaptive.summary import METHODS, check_level, from_moments, from_rows
-from sparsefit.solver import Penalty
+from sparsefit.solver import L1, Penalty
 from sparsefit.solver.arrays import Floats
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class AdaptiveLasso(PenalizedRegressor):
     alpha : float or {"bic", "ebic", "aic", "cv", "noise"}, default="bic"
         The penalty level, or the rule that chooses it over the whole path. "cv" redoes the first
         stage in each fold. "noise" drops the features whose first estimate is below
-        ``sigma * sqrt(2 log p / n)``, exactly so if they are uncorrelated.
+        ``0.7 sigma sqrt(2 log p / n)``, exactly so if they are uncorrelated.
     gamma : float, default=1
         The power in the weights, from 0.1 to 4.
     first_stage : {"auto", "ols", "ridge", "lasso"}, default="auto"
@@ -74,6 +74,12 @@ class AdaptiveLasso(PenalizedRegressor):
     >>> y = 2 - X["price"] + 0.5 * X["income"] + rng.standard_normal(200)
     >>> table = sf.AdaptiveLasso().fit(X, y).summary()
     >>> table[["coef", "selected", "ci_low", "ci_high"]].round(1)
+               coef  selected  ci_low  ci_high
+    term
+    price      -1.1      True    -1.2     -1.0
+    income      0.4      True     0.2      0.6
+    noise       0.0     False    -0.1      0.2
+    intercept   2.0      True     1.8      2.1
     """
 
     alpha: float | str = "bic"
@@ -81,6 +87,19 @@ class AdaptiveLasso(PenalizedRegressor):
     gamma: float = 1.0
     first_stage: str = "auto"
     max_alpha: float | None = None
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, offset: Any = None
+    ) -> Self:
+        """Fit the first stage, choose alpha if it is a rule, and fit.
+
+        The arguments are those of :meth:`Lasso.fit`. Here ``groups`` also makes the errors of
+        :meth:`summary` cluster-robust.
+        """
+        super().fit(X, y, sample_weight, groups=groups, offset=offset)
+        if isinstance(X, pd.DataFrame):
+            self._sample: Any = replace(self._sample, index=X.index)
+        return self
 
     def summary(
         self,
@@ -107,7 +126,8 @@ class AdaptiveLasso(PenalizedRegressor):
             "classical" is possible. "cluster" leaves out each group in turn, and "CR1" is the
             narrower estimate of Stata and statsmodels. "HAC" takes the rows to be in time order:
             it prewhitens the HC3 scores by an AR(1), applies a Bartlett window of
-            ``0.75 sqrt(n)``, and lowers the degrees of freedom to allow for its own noise.
+            ``0.75 sqrt(n)``, keeps at least 3/4 of the HC3 variance, and lowers the degrees of
+            freedom to allow for its own noise. HC3 and HAC err on the wide side as p / n grows.
         adjust : {"holm", "bh"}, optional
             Add ``p_adjusted``, which controls the family-wise error rate or the false discovery
             rate over the features.
@@ -149,7 +169,7 @@ class AdaptiveLasso(PenalizedRegressor):
         return table
 
     def plot_intervals(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
-        """Draw each feature's interval beside its sparse estimate. Options go to :meth:`summary`."""
+        """Draw the intervals beside the sparse estimates. Options go to :meth:`summary`."""
         return plot_intervals(self.summary(**options).iloc[: self.n_features_in_], ax)
 
     def _full_model(self, method: str) -> FullModel:
@@ -186,16 +206,17 @@ class AdaptiveLasso(PenalizedRegressor):
         return path, len(path.alphas) - 1
 
     def _noise_alpha(self, problem: Problem) -> float:
-        """The alpha that just drops an uncorrelated feature at the universal threshold."""
+        """The alpha that drops the uncorrelated features that the lasso's "noise" rule would."""
         sizes = problem.column_sizes[problem.column_sizes > 0]
-        size = math.sqrt(np.mean(sizes**2)) if len(sizes) else 1.0
-        threshold = self.sigma_ * math.sqrt(2 * math.log(max(len(sizes), 2)) / problem.n) / size
-        return size**2 * threshold ** (1 + self.gamma)
+        square = np.mean(sizes**2) if len(sizes) else 1.0
+        threshold = self.sigma_ * noise_level(problem, L1(np.ones(problem.n_features))) / square
+        return square * threshold ** (1 + self.gamma)
 
     def _fit(self, source: Source, folds: Folds | None) -> Self:
-        self._sample: Any = source
+        super()._fit(source, folds)
+        self._sample = source
         self._has_intercept = bool(self.fit_intercept)
-        return super()._fit(source, folds)
+        return self
 
     def _fit_data(self, data: Data, groups: Any = None) -> Self:
         super()._fit_data(data, groups)

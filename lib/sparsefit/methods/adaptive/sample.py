@@ -15,7 +15,7 @@ from sparsefit.core.inference.least_squares_fit import Intervals, LinearFit, t_i
 from sparsefit.core.moments import Moments
 from sparsefit.core.numeric import one_column
 from sparsefit.core.options import require_memory
-from sparsefit.core.validation import Data
+from sparsefit.core.validation import Data, check_aligned
 from sparsefit.methods.adaptive.first_stage import ROUNDING, is_crowded
 from sparsefit.solver.arrays import Floats, Indices, Mask
 
@@ -35,6 +35,7 @@ class Sample:
     groups: Any
     intercept: bool
     forced: Mask
+    index: pd.Index | None = None  #: X's, if it had one
 
     @classmethod
     def copied(cls, data: Data, groups: Any, intercept: bool, forced: Mask) -> "Sample":
@@ -89,6 +90,8 @@ class Sample:
 
     def clusters(self, groups: Any) -> Indices:
         """Return each observation's cluster, numbered from 0, from labels of any kind."""
+        if self.index is not None:
+            check_aligned(pd.DataFrame(index=self.index), groups=groups)
         groups = self.groups if groups is None else groups
         if groups is None:
             raise ValueError("Cluster-robust errors need groups. Pass them to fit or to summary.")

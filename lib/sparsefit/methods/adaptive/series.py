@@ -48,6 +48,8 @@ def as_frame(data: Any, owner: str) -> tuple[pd.DataFrame, bool]:
     else:
         raise ValueError(f"{owner} must be a dense table or series, not {type(data).__name__}.")
     frame = frame.set_axis([str(name) for name in frame.columns], axis=1)
+    if owner != "X_future" and not len(frame):
+        raise ValueError(f"{owner} has no values.")
     if owner == "y" and frame.shape[1] != 1:
         raise ValueError(f"y must be one series, but it has {frame.shape[1]} columns.")
     for name in frame.columns[frame.columns.duplicated()]:
@@ -82,7 +84,7 @@ def join_series(X: Any, y: Any) -> tuple[pd.DataFrame, list[str]]:
 
 
 def _in_time_order(frame: pd.DataFrame, owner: str) -> pd.DataFrame:
-    if frame.index.hasnans:  # blank lines of a spreadsheet
+    if frame.index.nlevels == 1 and frame.index.hasnans:  # blank lines of a spreadsheet
         frame = frame[~(frame.index.isna() & frame.isna().all(axis=1))]
     return frame.set_axis(time_index(frame.index, owner)).sort_index()
 
@@ -116,6 +118,10 @@ def _describe(index: pd.Index) -> str:
 def complete_history(frame: pd.DataFrame, used: list[str], columns: list[str]) -> History:
     """Trim late starts and a ragged end, drop holidays, and refuse any other gap."""
     frame = frame[list(dict.fromkeys(used))]
+    for name in [name for name, dtype in frame.dtypes.items() if dtype.kind == "M"]:
+        raise ValueError(
+            f"Column {name!r} holds dates. Make it the index, with set_index({name!r})."
+        )
     present = frame.notna().to_numpy()
     for name in frame.columns[~present.any(axis=0)]:
         raise ValueError(f"Column {name!r} has no values.")
@@ -167,9 +173,11 @@ def read_future(X_future: Any, history: History, steps: int) -> tuple[np.ndarray
             )
         frame.columns = history.columns
     frame, dates = _rows_after(frame, labelled, history, steps)
-    for j, name in enumerate(history.names[1:]):
-        if name in frame and (given := frame[name].notna().to_numpy()).any():
-            values[np.flatnonzero(given), j] = numbers(frame.loc[given, [name]])[:, 0]
+    used = [j for j, name in enumerate(history.names[1:]) if name in frame]
+    if used and len(frame):
+        frame = frame[[history.names[j + 1] for j in used]]
+        given = frame.notna().to_numpy()
+        values[: len(frame), used] = np.where(given, numbers(frame.fillna(0)), np.nan)
     return values, dates
 
 

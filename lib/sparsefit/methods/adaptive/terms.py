@@ -82,7 +82,7 @@ def _period(seasonal: Any, calendar: Calendar) -> int:
 
 
 def lag_windows(
-    target: str,
+    frame: pd.DataFrame,
     columns: list[str],
     lags: Any,
     exog_lags: Any,
@@ -95,11 +95,11 @@ def lag_windows(
             zip(known_names(list(exog_lags), columns, "exog_lags"), exog_lags.values())
         )
     else:
-        _window(exog_lags, 0, "exog_lags")
         by_column = {name: exog_lags for name in columns if name not in fixed}
-    windows = {target: _delay(_window(lags, 1, "lags"), horizon)}
+    target = frame.columns[0]
+    windows = {target: _delay(_window(lags, 1, "lags", len(frame)), horizon)}
     for name in columns:
-        window = _window(by_column.get(name), 0, "exog_lags")
+        window = _window(by_column.get(name), 0, "exog_lags", len(frame))
         if name == target:  # X holds y itself, whose present must not explain it
             own = _delay([lag for lag in window if lag], horizon)
             windows[name] = sorted({*windows[name], *own})
@@ -108,9 +108,11 @@ def lag_windows(
     return windows
 
 
-def _window(lags: Any, first: int, option: str) -> list[int]:
+def _window(lags: Any, first: int, option: str, rows: int) -> list[int]:
     if lags is None:
         return []
+    if is_count(lags, rows):
+        raise ValueError(f"Too few rows: {option} asks for {lags} lags of {rows} rows.")
     if is_count(lags, 0):
         return list(range(first, lags + 1))
     if np.ndim(lags) == 1 and all(is_count(lag, first) for lag in lags):
