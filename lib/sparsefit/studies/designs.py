@@ -25,6 +25,8 @@ def autoregressive_design(n: int, p: int, rho: float, rng: Seed = 0) -> NDArray[
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from sparsefit.studies.designs import autoregressive_design
     >>> X = autoregressive_design(50_000, 3, rho=0.7)
     >>> np.corrcoef(X.T)[0].round(1)
     array([1. , 0.7, 0.5])
@@ -56,6 +58,8 @@ def equicorrelated_design(n: int, p: int, rho: float, rng: Seed = 0) -> NDArray[
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from sparsefit.studies.designs import equicorrelated_design
     >>> X = equicorrelated_design(50_000, 3, rho=0.5)
     >>> np.corrcoef(X.T)[0].round(1)
     array([1. , 0.5, 0.5])

@@ -36,6 +36,8 @@ class PlantedSignalResult(MonteCarloResult):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from sparsefit.studies.planted import PlantedSignalResult
     >>> draws = {"fdp": np.array([0.0, 0.2]), "power": np.array([1.0, 0.8])}
     >>> result = PlantedSignalResult(draws, q=0.1)
     >>> result.fdr, result.power
@@ -63,15 +65,17 @@ class PlantedSignalResult(MonteCarloResult):
         ax = axes(ax)
         points = np.column_stack([self["fdp"], np.nan_to_num(self["power"])])
         spots, counts = np.unique(points, axis=0, return_counts=True)
-        dots = ax.scatter(*spots.T, s=12 * counts, alpha=0.3, linewidths=0)
+        earlier = len(ax.containers)
+        ax.scatter(spots[:, 0], spots[:, 1], 12 * counts, f"C{earlier}", alpha=0.3, linewidths=0)
         errors = 2 * np.nan_to_num([self.std_err("fdp"), self.std_err("power")])
         mean = ax.errorbar(
-            *points.mean(axis=0),
+            points[:, 0].mean(),
+            points[:, 1].mean(),
             xerr=errors[0],
             yerr=errors[1],
-            marker="DsP^v"[len(ax.containers) % 5],
+            marker="DsP^v"[earlier % 5],
             markersize=7,
-            color=dots.get_facecolor()[0][:3],
+            color=f"C{earlier}",
             markeredgecolor="black",
         )
         mean.set_label(f" {literal(label)}")  # a legend would skip a label that starts with "_"
@@ -136,7 +140,7 @@ def planted_signal_check(
 
     Examples
     --------
-    >>> import sparsefit as sf
+    >>> import numpy as np, sparsefit as sf
     >>> X = np.random.default_rng(0).standard_normal((200, 50))
     >>> result = sf.planted_signal_check(X, sf.SlopeSelector(q=0.1), n_draws=40)
     >>> result.fdr < 0.15, result.power > 0.95
@@ -185,6 +189,8 @@ def plant_signals(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from sparsefit.studies.planted import plant_signals
     >>> rng = np.random.default_rng(0)
     >>> y, planted = plant_signals(rng.standard_normal((30, 8)), 2, 1.5, rng)
     >>> y.shape, int(planted.sum())
@@ -209,6 +215,8 @@ def score_selection(selected: np.ndarray, planted: np.ndarray) -> dict[str, floa
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from sparsefit.studies.planted import score_selection
     >>> score_selection(np.array([True, True, False]), np.array([True, False, False]))
     {'fdp': 0.5, 'power': 1.0, 'n_selected': 2}
     """

@@ -36,7 +36,7 @@ def high_dimensional_fit(
     if fit_intercept:  # the one term that centring would change
         weights.append(_fixed_influence(terms + means, fixed, p, controls))
     influence = np.column_stack(weights)
-    identified = influence.any(axis=0)
+    identified = np.count_nonzero(influence, axis=0) > 0
     if len(fixed) <= n:
         identified &= LeastSquares(X, y, fit_intercept).identified
     # The other terms are blind to the level of y, so taking it off only spares them rounding.

@@ -16,6 +16,10 @@ from sparsefit.solver import L1, GramDesign, RowDesign, Solver
 #: independent columns would give. Nearer to 1, the extra components cost power on real designs.
 FACTOR_MARGIN = 2.0
 
+#: It must also have the variance of this many columns, which is the bound above at p = n. Many
+#: rows would otherwise promote every local correlation, which a few neighbours handle far faster.
+MIN_FACTOR_VARIANCE = 8.0
+
 #: The lasso of y runs at this share of the universal level. At the full level it misses signals
 #: of moderate size, which then count as noise; near 0.5 it starts to fit the noise itself.
 SCREENING_LEVEL = 0.7
@@ -154,10 +158,11 @@ class Controls:
 def common_factors(columns: Columns) -> np.ndarray:
     """Return the principal components that stand clear of the noise, as orthonormal columns."""
     X, p = columns.X, columns.usable.sum()
-    edge = columns.n * (1 + np.sqrt(p / max(columns.df, 1))) ** 2  # Marchenko and Pastur's
+    edge = (1 + np.sqrt(p / max(columns.df, 1))) ** 2  # of the Marchenko-Pastur law
+    least = columns.n * max(FACTOR_MARGIN * edge, MIN_FACTOR_VARIANCE)
     wide = X.shape[1] > columns.n
     gram = X @ X.T if wide else X.T @ X
-    values, vectors = linalg.eigh(gram, subset_by_value=(FACTOR_MARGIN * edge, np.inf))
+    values, vectors = linalg.eigh(gram, subset_by_value=(least, np.inf))
     return vectors if wide else X @ vectors / np.sqrt(values)
 
 

@@ -80,6 +80,7 @@ def adjust_pvalues(pvalues: ArrayLike, method: str) -> NDArray[np.float64]:
 
     Examples
     --------
+    >>> from sparsefit.core.inference.multiple_testing import adjust_pvalues
     >>> adjust_pvalues([0.01, float("nan"), 0.04], "holm")
     array([0.02,  nan, 0.04])
     """

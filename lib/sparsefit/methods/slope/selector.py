@@ -155,8 +155,7 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
         return super().transform(X)
 
     def _tabulate(self, evidence: Evidence, labels: np.ndarray) -> pd.DataFrame:
-        rows = np.flatnonzero(self.proposed_)
-        rows = rows[np.argsort(self.pvalues_[rows], kind="stable")]
+        rows = sorted(np.flatnonzero(self.proposed_).tolist(), key=self.pvalues_.item)
         # One more discovery would have needed a p-value this small.
         cutoff = self.q * (self.support_.sum() + 1) / max(evidence.columns.usable.sum(), 1)
         rivals = [() if self.support_[j] else labels[evidence.rivals(j, cutoff)] for j in rows]

@@ -10,7 +10,6 @@ from sparsefit.core.inference.high_dimensional_controls import (
     Controls,
     extended,
     new_directions,
-    project_out,
     unexplained,
 )
 from sparsefit.core.inference.least_squares_variance import EXACT_FIT
@@ -67,7 +66,7 @@ class Evidence:
         if controls.adjusted is not self.columns:  # common factors hide signals from the first fit
             proposed |= self._slope_support(controls.adjusted, controls.adjusted_y, q)
         pvalues = np.ones(len(usable))
-        pvalues[proposed] = [self.verdict(j).p_value for j in np.flatnonzero(proposed)]
+        pvalues[proposed] = [self.verdict(j).p_value for j in np.flatnonzero(proposed).tolist()]
         confirmed = np.zeros_like(usable)
         confirmed[usable] = benjamini_hochberg(pvalues[usable], q)
         return proposed, pvalues, confirmed
@@ -136,15 +135,15 @@ class Evidence:
             return Verdict(np.nan, np.nan, 1.0, neighbours)
         if not y.any():
             return Verdict(0.0, 0.0, 1.0, neighbours)
-        unit = x / np.linalg.norm(x)
+        slope = x @ y / (x @ x)
         with np.errstate(divide="ignore"):
-            t = unit @ y * np.sqrt(df) / np.linalg.norm(project_out(unit[:, None], y))
+            t = slope * np.sqrt(df * (x @ x)) / np.linalg.norm(y - slope * x)
         two_sided = max(2 * special.stdtr(df, -abs(t)), robust_pvalue(x * y, basis))
         # An effect of column j also shows in its neighbours, which the t statistic does not use.
         hint = (X[:, j] @ near) @ (controls.y @ near) / np.sqrt((x @ x) * (y @ y) / (df + 1))
         share = 0.5 + (MAX_SIGN_SHARE - 0.5) * np.tanh(np.sign(t) * hint)
-        estimate = x @ y / (x @ x) / self.columns.scales[j]
-        return Verdict(estimate, t, min(two_sided / (2 * share), 1.0), neighbours)
+        p_value = min(two_sided / (2 * share), 1.0)
+        return Verdict(slope / self.columns.scales[j], t, p_value, neighbours)
 
 
 def robust_pvalue(products: np.ndarray, basis: np.ndarray) -> float:

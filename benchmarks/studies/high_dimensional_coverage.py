@@ -1,0 +1,83 @@
+"""Coverage and width of the high-dimensional intervals, with more columns than rows.
+
+The design has n = 200, p = 250 and correlation 0.7^|i-j|. The errors are AR 0.5 over the rows,
+with unit variance. Widths are relative to the interval of least squares on the true support plus
+the term in question, with the same kind of standard error.
+
+    python -m benchmarks.studies.high_dimensional_coverage
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sparsefit.core.inference.high_dimensional import high_dimensional_fit
+from sparsefit.core.inference.least_squares import LeastSquares
+from sparsefit.studies.designs import autoregressive_design
+from sparsefit.studies.monte_carlo import MonteCarloResult, monte_carlo
+
+RESULTS = Path(__file__).parents[1] / "results" / "high_dimensional_coverage.csv"
+N, P = 200, 250
+LARGE, SMALL = [10, 60, 110], [11, 160]
+SUPPORT = LARGE + SMALL
+TERMS = {
+    "large": LARGE,
+    "small": SMALL,
+    "zero beside a signal": [9, 12, 59, 61, 109, 111, 159, 161],
+    "zero": [j for j in range(P) if j not in SUPPORT],
+}
+COV_TYPES = ("classical", "HC3", "HAC", "cluster")
+BLOCKS = np.arange(N) // 10  # the clusters: runs of ten rows
+
+
+def experiment(rng: np.random.Generator) -> dict:
+    X = autoregressive_design(N, P, 0.7, rng)
+    beta = np.zeros(P)
+    beta[LARGE], beta[SMALL] = 1.0, 0.15
+    y = X @ beta + autoregressive_design(1, N, 0.5, rng)[0]
+    fit = high_dimensional_fit(X, y)
+    oracles = [LeastSquares(X[:, [j, *set(SUPPORT) - {j}]], y, intercept=True) for j in range(P)]
+    outcome = {}
+    for cov_type in COV_TYPES:
+        ours = fit.intervals(0.95, cov_type, BLOCKS)
+        low, high = ours.ci_low[:P], ours.ci_high[:P]
+        best = [oracle.intervals(0.95, cov_type, BLOCKS) for oracle in oracles]
+        outcome[cov_type, "covered"] = (low <= beta) & (beta <= high)
+        outcome[cov_type, "width"] = (high - low) / [b.ci_high[0] - b.ci_low[0] for b in best]
+    return outcome
+
+
+def summarise(result: MonteCarloResult, cov_type: str, kind: str) -> dict:
+    covered = result[cov_type, "covered"][:, TERMS[kind]].mean(axis=1)
+    width = np.median(result[cov_type, "width"][:, TERMS[kind]])
+    return {
+        "cov_type": cov_type,
+        "coefficient": kind,
+        "draws": len(covered),
+        "coverage": covered.mean(),
+        "std_err": covered.std(ddof=1) / np.sqrt(len(covered)),
+        "width_ratio": width,
+        "passed": covered.mean() >= 0.9 and width <= 2.2,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", help="not needed: the study is simulated")
+    parser.add_argument("--draws", type=int, default=300)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--output", type=Path, default=RESULTS)
+    options = parser.parse_args()
+    result = monte_carlo(experiment, options.draws, random_state=options.seed, n_jobs=options.jobs)
+    table = pd.DataFrame(summarise(result, c, kind) for c in COV_TYPES for kind in TERMS).round(3)
+    table.to_csv(options.output, index=False)
+    print(table.to_string(index=False))
+    if not table["passed"].all():
+        raise SystemExit("Some coverage is below 0.90, or some width ratio is above 2.2.")
+
+
+if __name__ == "__main__":
+    main()
