@@ -111,3 +111,10 @@ def test_units_and_origin_change_no_p_value(data, cov_type):
     found = LeastSquares(moved, 1e-8 * y, True).intervals(0.95, cov_type, GROUPS)
     expected = LeastSquares(X, y, True).intervals(0.95, cov_type, GROUPS)
     assert_allclose(found.p_value[:-1], expected.p_value[:-1], rtol=1e-6)
+
+
+def test_hac_wald_test_does_not_depend_on_how_the_terms_are_combined(data):
+    X, y = data
+    mixed = X @ np.triu(np.ones((4, 4)))
+    found, expected = (LeastSquares(Z, y, True).wald_test(np.arange(4), "HAC") for Z in (mixed, X))
+    assert_allclose(found, expected)

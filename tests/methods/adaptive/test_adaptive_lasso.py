@@ -182,3 +182,11 @@ def test_the_container_changes_nothing(convert):
 def test_bad_options_are_named(option, message):
     with pytest.raises(ValueError, match=message):
         AdaptiveLasso(**option).fit(*draw())
+
+
+def test_a_first_estimate_of_almost_zero_does_not_stall_the_path():
+    X, y = draw()
+    full = LeastSquares(X, y, True)
+    model = AdaptiveLasso().fit(X, y - (full.coef[7] - 1e-8) * X[:, 7])
+    assert model.first_stage_coef_[7] == pytest.approx(1e-8)
+    assert model.path_.gaps.max() < 1e-5

@@ -77,16 +77,35 @@ class LinearFit:
         self, terms: np.ndarray, cov_type: str = "HC3", hac_lags: int | None = None
     ) -> tuple[float, float, float]:
         """Test that the terms are all zero: return F, its denominator's df and the p-value."""
-        influence = self.influence[:, terms]
+        mix = self._unrelated_combinations(terms)
+        if mix is None or not self.identified[terms].all():
+            return np.nan, np.nan, np.nan
+        influence, q = self.influence[:, terms] @ mix, len(terms)
         root, dfs = covariance_root(influence, self.residuals, self.basis, cov_type, None, hac_lags)
-        q, df, std_err = len(terms), float(dfs.min()), np.sqrt(sum_of_squares(root))
+        df = 1 / np.mean(1 / dfs)
         # Hotelling's correction: a q by q covariance matrix is estimated from only df pieces.
         df_denominator = df - q + 1 if cov_type == "HAC" else df
-        if df_denominator < 1 or not (self.identified[terms].all() and std_err.all()):
+        if df_denominator < 1:
             return np.nan, np.nan, np.nan
-        whitened = np.linalg.lstsq((root / std_err).T, self.coef[terms] / std_err)[0]
+        whitened = np.linalg.lstsq(root.T, self.coef[terms] @ mix)[0]
         statistic = whitened @ whitened / q * df_denominator / df
         return statistic, df_denominator, special.fdtrc(q, df_denominator, statistic)
+
+    def _unrelated_combinations(self, terms: np.ndarray) -> np.ndarray | None:
+        """Return combinations of the terms whose scores are uncorrelated, now and one row apart.
+
+        Prewhitening treats each column alone. On the lags of a smooth series it would undo the
+        near-cancellation between their errors, and cost a joint test most of its power.
+        """
+        scores, _ = covariance_root(self.influence[:, terms], self.residuals, self.basis, "HC3")
+        lengths = np.sqrt(sum_of_squares(scores))
+        if not lengths.all():
+            return None
+        white, singular, directions = np.linalg.svd(scores / lengths, full_matrices=False)
+        if len(singular) < len(terms) or singular[-1] < 1e-12:
+            return None
+        lagged = white[1:].T @ white[:-1]
+        return directions.T / singular / lengths[:, None] @ np.linalg.eigh(lagged + lagged.T)[1]
 
 
 def t_intervals(

@@ -90,6 +90,8 @@ class AdaptiveARDL(BaseEstimator):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pandas as pd
     >>> import sparsefit as sf
     >>> rng = np.random.default_rng(0)
     >>> dates = pd.period_range("1975Q1", periods=200, freq="Q")

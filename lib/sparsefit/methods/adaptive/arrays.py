@@ -52,6 +52,8 @@ def adaptive_fit(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from sparsefit.methods.adaptive.arrays import LeastSquares, adaptive_fit, paper_inference
     >>> rng = np.random.default_rng(0)
     >>> X = rng.standard_normal((200, 3))
     >>> full = LeastSquares(X, X[:, 0] + rng.standard_normal(200))
@@ -96,6 +98,8 @@ def paper_inference(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from sparsefit.methods.adaptive.arrays import LeastSquares, adaptive_fit, paper_inference
     >>> rng = np.random.default_rng(0)
     >>> X = rng.standard_normal((200, 3))
     >>> full = LeastSquares(X, X[:, 0] + rng.standard_normal(200))

@@ -32,6 +32,7 @@ class ForecastEvaluation:
 
     Examples
     --------
+    >>> import numpy as np
     >>> import sparsefit as sf
     >>> x, noise = np.random.default_rng(0).standard_normal((2, 120))
     >>> y = np.r_[0, x[:-1]] + 0.5 * noise

@@ -68,6 +68,8 @@ class AdaptiveLasso(PenalizedRegressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pandas as pd
     >>> import sparsefit as sf
     >>> rng = np.random.default_rng(0)
     >>> X = pd.DataFrame(rng.standard_normal((200, 3)), columns=["price", "income", "noise"])
