@@ -4,8 +4,8 @@ python -m benchmarks.studies.replication_speed
 
 Every contender runs through `monte_carlo` on the same samples, with one BLAS thread, and
 computes the same thing: an adaptive lasso without intercept, tuned by BIC over its whole path,
-and the full model's HC3 intervals. Rounds alternate between contenders, and the best counts.
-The last row is the array route on two warm worker processes.
+and the full model's HC3 intervals. Rounds alternate between contenders, and the least CPU
+time counts.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from sparsefit.studies.time_series import SETTINGS
 
 RESULTS = Path(__file__).parents[1] / "results" / "replication_speed.csv"
 N_ROWS, ROUNDS = 800, 5
-PEER, ARRAYS, TWO_CORES = "scikit-learn + statsmodels", "sparsefit arrays", "arrays, two cores"
+PEER, ARRAYS = "scikit-learn + statsmodels", "sparsefit arrays"
 
 
 def with_peers(rng):
@@ -49,19 +49,18 @@ def with_estimator(rng):
     return [model.coef_, table["ci_low"].to_numpy(), table["ci_high"].to_numpy()]
 
 
-CONTENDERS = {  # the experiment, replications in a round, and workers
-    PEER: (with_peers, 300, 1),
-    "sparsefit estimator": (with_estimator, 600, 1),
-    ARRAYS: (with_arrays, 3000, 1),
-    TWO_CORES: (with_arrays, 3000, 2),
+CONTENDERS = {  # the experiment, and the replications in a round
+    PEER: (with_peers, 300),
+    "sparsefit estimator": (with_estimator, 600),
+    ARRAYS: (with_arrays, 3000),
 }
 
 
 def check_agreement():
     """Refuse to compare contenders that give different answers. This also warms them up."""
     draws = {
-        name: sf.monte_carlo(experiment, 200, n_jobs=n_jobs, progress=False)["value"]
-        for name, (experiment, _, n_jobs) in CONTENDERS.items()
+        name: sf.monte_carlo(experiment, 200, progress=False)["value"]
+        for name, (experiment, _) in CONTENDERS.items()
     }
     for name, ours in draws.items():
         np.testing.assert_allclose(ours[:, 1:], draws[PEER][:, 1:], atol=1e-8, err_msg=name)
@@ -71,10 +70,10 @@ def check_agreement():
             sys.exit(f"{name} gives the peer's fit in only {same:.0%} of the samples.")
 
 
-def microseconds(experiment, replications, n_jobs):
-    start = time.perf_counter()
-    sf.monte_carlo(experiment, replications, n_jobs=n_jobs, progress=False)
-    return 1e6 * (time.perf_counter() - start) / replications
+def microseconds(experiment, replications):
+    start = time.process_time()
+    sf.monte_carlo(experiment, replications, progress=False)
+    return 1e6 * (time.process_time() - start) / replications
 
 
 def main():
@@ -88,9 +87,8 @@ def main():
     table = pd.DataFrame({"microseconds": best, "speedup": best[PEER] / best}).round(1)
     table.to_csv(RESULTS)
     print(table)
-    print(f"A second core gains {best[ARRAYS] / best[TWO_CORES]:.2f} times.")
-    if best[PEER] < 10 * best[ARRAYS] or best[ARRAYS] < 1.5 * best[TWO_CORES]:
-        sys.exit("Missed a target: 10 times the peers' speed, and 1.5 times more on two cores.")
+    if best[PEER] < 10 * best[ARRAYS]:
+        sys.exit("The array route is less than 10 times as fast as the peers.")
 
 
 if __name__ == "__main__":

@@ -136,6 +136,21 @@ def test_the_bar_shows_only_where_someone_waits(
 
 
 @pytest.mark.parametrize("mode", MODES[:2])
+def test_the_bar_does_not_wait_for_the_first_task(mode, monkeypatch):
+    drawn = threading.Event()
+
+    class Watched(Terminal):
+        def write(self, text):
+            drawn.set()
+            return super().write(text)
+
+    def work():
+        assert run_tasks(drawn.wait, iter([30]), description="Slow", **mode) == [True]
+
+    assert "Slow" in shown_on(Watched(), monkeypatch, work, delay=0.15)
+
+
+@pytest.mark.parametrize("mode", MODES[:2])
 def test_only_the_outer_job_shows_a_bar(mode, monkeypatch):
     def work():
         run_tasks(lambda _: list(track(range(2), description="inner")), range(2), **mode)

@@ -1,6 +1,7 @@
 """Run independent tasks serially, on threads, on processes or on a cluster."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterable, Sized
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
@@ -57,17 +58,17 @@ def run_tasks(
     """
     workers = count_workers(n_jobs)
     shown = _shows_progress(progress) and progress
-    if workers == 1:
-        return [_run_task(function, item) for item in track(items, shown, description)]
-
     total = len(items) if isinstance(items, Sized) else None
+    if workers == 1:
+        return _collect((_run_task(function, item) for item in items), shown, description, total)
+
     backend, _ = joblib.parallel.get_active_backend(prefer=prefer)
     return_as = "generator" if backend.supports_return_generator else "list"
     pool = joblib.Parallel(workers, prefer=prefer, return_as=return_as)
     # Threads share this process's BLAS; joblib and Dask limit that of their processes.
     with limit_blas(max(1, joblib.cpu_count() // workers)):
         results = pool(joblib.delayed(_run_in_worker)(function, item) for item in items)
-        return list(track(results, shown, description, total))
+        return _collect(results, shown, description, total)
 
 
 def track(
@@ -125,6 +126,22 @@ def limit_blas(n_threads: int) -> AbstractContextManager[Any]:
 @cache
 def _blas_pools() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
+
+
+def _collect(
+    results: Iterable[Result], progress: bool | str, description: str, total: int | None
+) -> list[Result]:
+    if not progress:
+        return list(results)
+    bar: Any = track(results, progress, description, total)
+    # tqdm draws only when a task ends, and the first may take minutes.
+    reveal = threading.Timer(PROGRESS_DELAY, bar.update, (0,))
+    reveal.start()
+    try:
+        return list(bar)
+    finally:
+        reveal.cancel()
+        bar.close()
 
 
 def _shows_progress(progress: bool | str) -> bool:

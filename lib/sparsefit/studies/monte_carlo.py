@@ -35,6 +35,8 @@ class MonteCarloResult:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from sparsefit.studies.monte_carlo import MonteCarloResult
     >>> result = MonteCarloResult({"hit": np.array([1.0, 0.0, 1.0, 1.0])})
     >>> print(result.mean("hit"), result.std_err("hit"))
     0.75 0.25
@@ -112,11 +114,13 @@ def monte_carlo(
     --------
     How often does the normal interval cover a mean, with only five observations?
 
+    >>> import numpy as np
+    >>> import sparsefit as sf
     >>> def experiment(rng):
     ...     x = rng.standard_normal(5)
     ...     half_width = 1.96 * x.std(ddof=1) / np.sqrt(5)
     ...     return {"covered": abs(x.mean()) < half_width, "width": 2 * half_width}
-    >>> monte_carlo(experiment, 2000).summary().round(2)
+    >>> sf.monte_carlo(experiment, 2000).summary().round(2)
              mean  std_err     n
     covered  0.88     0.01  2000
     width    1.63     0.01  2000
@@ -132,7 +136,7 @@ def monte_carlo(
             np.array_split(np.arange(n_replications), n_blocks),
             n_jobs=n_jobs,
             progress=progress,
-            description=f"{n_replications:,} replications",
+            description=f"{n_replications:,} replications in {n_blocks} blocks",
         )
     return MonteCarloResult(_join(blocks))
 

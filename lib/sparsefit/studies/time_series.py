@@ -74,6 +74,8 @@ class Setting:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from sparsefit.studies.time_series import Setting
     >>> setting = Setting("One lag", rho=(0.5,), gamma=(1.0,), beta=(0.0,))
     >>> setting.names
     ['y.L1', 'w1.L0', 'x1.L1']
@@ -177,6 +179,8 @@ class Counterexample:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from sparsefit.studies.time_series import Counterexample
     >>> case = Counterexample("Weak neighbours", fixed=1.0, neighbours=2)
     >>> case.coef_at(100)
     array([1. , 0.3, 0.3])
