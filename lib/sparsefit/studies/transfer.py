@@ -1,12 +1,15 @@
-"""A target study and its sources, simulated with known coefficients."""
+"""A target and its sources simulated with known coefficients, and the baseline of pooling."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import toeplitz
 from scipy.special import expit
 
-from sparsefit.core.validation import check_option
+from sparsefit.core.lasso import Lasso
+from sparsefit.core.options import check_option
 
 _SIGNAL = 0.3
 _CONTRASTS = ("sparse", "dense")
@@ -139,6 +142,34 @@ def simulate_transfer(
         sources.append((rows, units * _response(rows @ source_coefs[k], family, rng)))
         source_coefs[k] *= units
     return TransferProblem(X, y, sources, coef, source_coefs, list(range(n_informative)))
+
+
+def pooled_lasso(X: Any, y: Any, sources: Iterable[tuple[Any, Any]]) -> tuple[np.ndarray, float]:
+    """Fit one cross-validated lasso to all the rows, with an intercept for each study.
+
+    This is the baseline that transfer has to match when the studies hardly differ. Columns are
+    matched by position.
+
+    Returns
+    -------
+    coef : ndarray of shape (n_features,)
+    intercept : float
+        The target's.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.arange(10.0)[:, None]
+    >>> coef, intercept = pooled_lasso(X, 2 * X[:, 0] + 1, [(X, 2 * X[:, 0] + 50)])
+    >>> coef.round(2), round(intercept, 2)
+    (array([2.]), 1.0)
+    """
+    tables = [np.column_stack(study).astype(float) for study in [(X, y), *sources]]
+    # Subtracting a row first leaves a constant column exactly zero.
+    shifted = [table - table[0] for table in tables]
+    centred = np.vstack([table - table.mean(axis=0) for table in shifted])
+    coef = Lasso(progress=False).fit(centred[:, :-1], centred[:, -1]).coef_
+    return coef, float(tables[0].mean(axis=0) @ np.append(-coef, 1))
 
 
 def _contrast(kind: str, size: int, step: float, p: int, rng: np.random.Generator) -> np.ndarray:

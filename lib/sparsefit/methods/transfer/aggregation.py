@@ -22,11 +22,13 @@ def q_aggregate(
     tau: float | None = None,
     family: Family = FAMILIES["gaussian"],
     weights: Floats | None = None,
+    prior: Floats | None = None,
 ) -> Floats:
-    """Minimise ``Q(F @ theta)/2 + theta @ Q(F)/2 + tau * theta @ log(theta)`` on the simplex.
+    """Minimise ``Q(F @ theta)/2 + theta @ Q(F)/2 + tau * theta @ log(theta / prior)``.
 
-    Column l of F is candidate l's linear predictor on held-out rows, and Q is the mean
-    deviance. By default tau follows from the noise variance that the best candidate leaves.
+    theta lies on the simplex. Column l of F is candidate l's linear predictor on held-out rows,
+    and Q is the mean deviance. By default the prior is flat, and tau follows from the noise
+    variance that the best candidate leaves.
 
     Examples
     --------
@@ -44,27 +46,30 @@ def q_aggregate(
         tau = TEMPERATURE * dispersion / weights.sum()
 
     # The others would get weights below exp(-200), and their size would swamp the rounding.
-    contenders = Q <= 25 * Q[best] + 1000 * tau
+    contenders = Q - 25 * Q[best] <= 1000 * tau
     theta = contenders / contenders.sum()
     if tau > 0:
-        theta[contenders] = _newton(F[:, contenders], Q[contenders], y, tau, family, share)
+        cost = Q / 2 if prior is None else Q / 2 - tau * np.log(prior / prior.sum())
+        theta[contenders] = _newton(F[:, contenders], cost[contenders], y, tau, family, share)
     return theta
 
 
-def _newton(F: Floats, Q: Floats, y: Floats, tau: float, family: Family, share: Floats) -> Floats:
+def _newton(
+    F: Floats, cost: Floats, y: Floats, tau: float, family: Family, share: Floats
+) -> Floats:
     """Newton's method in z = log(theta), where weights near zero keep their precision."""
 
     def objective(z: Floats) -> float:
         theta = np.exp(z)
-        return share @ family.expand(y, F @ theta)[0] + theta @ (Q / 2 + tau * z)
+        return share @ family.expand(y, F @ theta)[0] + theta @ (cost + tau * z)
 
-    spread = F - F[:, [Q.argmin()]]  # Only differences matter on the simplex.
-    allowed = _GAP * (abs(Q.min()) + tau)
-    z = _normalize(-Q / tau)
+    spread = F - F[:, [cost.argmin()]]  # Only differences matter on the simplex.
+    allowed = _GAP * (abs(cost.min()) + tau)
+    z = _normalize(-2 * cost / tau)
     for _ in range(_MOST_STEPS):
         theta = np.exp(z)
         _, residual, variance = family.expand(y, F @ theta)
-        gradient = Q / 2 - (share * residual) @ spread
+        gradient = cost - (share * residual) @ spread
         optimal = _normalize(-gradient / tau)
         if tau * theta @ (z - optimal) <= allowed:  # The duality gap.
             return theta

@@ -18,6 +18,7 @@ class Candidate(NamedTuple):
     name: str
     coef: Floats
     trust: Floats  # The weight that it gave to a row of each source; a target row has 1.
+    prior: float = 1.0
 
 
 class Proposal(NamedTuple):
@@ -54,7 +55,7 @@ def refit_blend(target: Target, folds: Sequence[Fold], proposals: Sequence[Propo
     """Weigh the candidates on all the folds, and apply the weights to the last, full-data ones."""
     *trained, full = proposals
     F = np.vstack([target.predict(fold, fit.coefs) for fold, fit in zip(folds, trained)])
-    theta = target.aggregate(folds, F)
+    theta = target.aggregate(folds, F, np.array([fit.prior for fit in full.candidates]))
     errors = target.error(folds, np.column_stack([F, F @ theta]))
     return Blend(theta @ full.coefs, theta @ full.trusts, full.scores, theta, errors)
 

@@ -2,17 +2,25 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from sparsefit.methods.transfer.candidates import TARGET_ONLY, Candidate, Proposal
 from sparsefit.methods.transfer.pool import Pool, stack
 from sparsefit.methods.transfer.steps import correct, scaled_lasso, universal, unshrink
-from sparsefit.solver.arrays import Floats
+from sparsefit.solver.arrays import Floats, Mask
 
-#: The share of the sources that each round pools. The first round sharpens the ranking enough to
-#: find a helpful minority; in the last, the weights do the choosing.
-ROUNDS = {"best third": 1 / 3, "all": 1.0}
+#: The first round pools at most this share of the sources: few enough for a helpful minority to
+#: prevail, and enough to give a much sharper ranking than the target-only fit does.
+SHORTLIST = 1 / 3
+
+#: The sources disagree if those that the fit predicts worse than their own mean does hold more
+#: than this share of the weight. A few weak sources fail that test by chance.
+DISSENT = 0.2
+
+#: The most times that the shortlist is then redrawn, as the sources that the fit does help.
+REDRAWS = 2
 
 #: Each lasso runs at this share of the largest noise correlation: low enough to catch weak
 #: signals, since the step that undoes the shrinkage also prunes.
@@ -24,47 +32,98 @@ PRUNING = 1.5
 #: The least level, in standard deviations. It keeps collinear columns from being fitted freely.
 LEAST_LEVEL = 0.5
 
+_TIE = 1 + 1e-9  # Scores this close are treated alike, so that rounding and order cannot matter.
 
-def propose(target: Pool, sources: Sequence[Pool], alone: Floats) -> Proposal:
-    """Starting from the target-only fit: score the sources, pool the best, correct, repeat."""
-    candidates = [Candidate(TARGET_ONLY, alone, np.zeros(len(sources)))]
+
+class Verdict(NamedTuple):
+    """How each source fares under one estimate of the target's coefficients."""
+
+    scores: Floats  # The share of deviance left unexplained.
+    weights: Floats
+    helped: Mask
+
+
+class Round(NamedTuple):
+    """The result of pooling with one set of weights."""
+
+    trust: Floats
+    pooled: Floats  # The lasso on the pooled rows.
+    omega: Floats  # The same, with its shrinkage undone.
+    beta: Floats  # And then corrected on the target.
+
+
+def propose(target: Pool, sources: Sequence[Pool], alone: Floats, spare: list[Pool]) -> Proposal:
+    """The target-only fit, two fits on a shortlist of the sources, and two on them all.
+
+    `spare` hands the stacked sources from a finished fold to the next, on whichever thread.
+    """
+    # None, some and all of the sources start out equally likely, and the last two get two fits.
+    candidates = [Candidate(TARGET_ONLY, alone, np.zeros(len(sources)), prior=2.0)]
     if not sources:
         return Proposal(candidates, np.zeros(0))
-    everyone, tol = stack([target, *sources]), target.settings.tol
-    beta = omega = alone
-    for name, share in ROUNDS.items():
-        scores = unexplained(everyone, beta)
-        trust = source_weights(scores, math.ceil(share * len(sources)))
+    try:
+        spent = spare.pop()
+    except IndexError:
+        spent = None
+    everyone = stack([target, *sources], spent)
+    del spent  # If it did not fit, its memory is free for the rounds.
+    short, full, scores = _rounds(target, sources, everyone, alone)
+    spare.append(everyone)
+    for name, fit in [("shortlist", short), ("all sources", full)]:
+        candidates.append(Candidate(f"{name}, pooled", fit.pooled, fit.trust))
+        candidates.append(Candidate(f"{name}, corrected", fit.beta, fit.trust))
+    return Proposal(candidates, scores)
+
+
+def _rounds(
+    target: Pool, sources: Sequence[Pool], everyone: Pool, alone: Floats
+) -> tuple[Round, Round, Floats]:
+    """Judge the sources by the latest fit, pool them, and repeat. Also returns the last scores."""
+
+    def fit(trust: Floats, start: Floats) -> Round:
         kept = [source for source, weight in zip(sources, trust) if weight]
         pool = everyone if trust.all() else stack([target, *kept])
         pool = pool.trusting(np.append(1.0, trust[trust > 0]))
-        pooled = scaled_lasso(pool, _level, pool.scale, start=omega)
-        omega = unshrink(pooled, PRUNING, tol)
-        beta = omega + unshrink(correct(target, pool, omega, _level), PRUNING, tol)
-        candidates.append(Candidate(f"{name}, pooled", pooled.coef, trust))
-        candidates.append(Candidate(f"{name}, corrected", beta, trust))
-    return Proposal(candidates, scores[1:])
+        return Round(trust, *pool_and_correct(target, pool, start))
+
+    short = fit(_shortlist(judge(everyone, alone)), alone)
+    verdict = judge(everyone, short.beta)
+    for _ in range(REDRAWS):
+        rows = verdict.weights * everyone.n[1:]
+        agreed = rows @ ~verdict.helped <= DISSENT * rows.sum()
+        if agreed or np.array_equal(verdict.helped, short.trust > 0):
+            break
+        short = fit(verdict.weights * verdict.helped, short.omega)
+        verdict = judge(everyone, short.beta)
+    # A weak target may have misled the shortlist, so the pool of all sources always gets its turn.
+    return short, fit(verdict.weights, short.omega), verdict.scores
 
 
-def unexplained(studies: Pool, coef: Floats) -> Floats:
-    """The share of each study's deviance that coef leaves. The target comes first."""
-    null = studies.null.deviance
-    if studies.settings.family.name == "gaussian":
-        # Otherwise a very noisy source, or one in larger units, would score about 1 and no worse.
-        null = np.minimum(null, null[0])
-    varies = null > 1e-9 * null[0]
-    left = studies.misfit(coef).deviance
-    return np.divide(left, null, out=np.full(len(null), np.inf), where=varies)
-
-
-def source_weights(scores: Floats, count: int) -> Floats:
-    """Inverse-variance weights, at most 1, for the best `count` sources, and 0 for the rest."""
-    own, theirs = scores[0], np.maximum(scores[1:], 1e-12)
-    # Tied sources stay together, so that their order cannot matter.
-    chosen = np.isfinite(theirs) & (theirs <= np.sort(theirs)[count - 1] * (1 + 1e-9))
+def judge(studies: Pool, coef: Floats) -> Verdict:
+    """Score and weigh the sources by their residuals under coef. The target comes first."""
+    null, left = studies.null.deviance, studies.misfit(coef).deviance
+    # Against its own variance, a very noisy source would score about 1 and no worse.
+    total = np.minimum(null, null[0]) if studies.settings.family.name == "gaussian" else null
+    varies = total > 1e-9 * null[0]
+    scores = np.divide(left, total, out=np.full(len(null), np.inf), where=varies).clip(1e-12)
     # The target's own score flatters a fit made on it, so the best source also sets the standard.
-    standard = max(own, theirs.min())
-    return np.minimum(np.divide(standard, theirs, out=np.zeros(len(theirs)), where=chosen), 1.0)
+    standard = max(scores[0], scores[1:].min())
+    weights = np.divide(standard, scores, out=np.zeros(len(null)), where=varies).clip(max=1)
+    return Verdict(scores[1:], weights[1:], (varies & (left <= _TIE * null))[1:])
+
+
+def _shortlist(verdict: Verdict) -> Floats:
+    scores = np.where(verdict.helped, verdict.scores, np.inf)
+    worst = np.sort(scores)[math.ceil(SHORTLIST * len(scores)) - 1]
+    return verdict.weights * (verdict.helped & (scores <= _TIE * worst))
+
+
+def pool_and_correct(target: Pool, pool: Pool, start: Floats) -> tuple[Floats, Floats, Floats]:
+    """The oracle's two steps, each with its shrinkage undone."""
+    pooled = scaled_lasso(pool, _level, pool.scale, start=start)
+    omega = unshrink(pooled, PRUNING, pool.settings.tol)
+    delta = unshrink(correct(target, pool, omega, _level), PRUNING, pool.settings.tol)
+    return pooled.coef, omega, omega + delta
 
 
 def _level(p: int, size: int) -> float:

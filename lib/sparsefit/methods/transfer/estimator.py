@@ -119,12 +119,12 @@ class _TransferModel(BaseEstimator):
         studies = [fold.study for fold in folds] + [whole] * (not cross_fitted)
         proposals = run_tasks(
             lambda task: method(task[0], sources, task[1]),
-            list(zip(studies, alone)),
+            list(zip(studies, alone))[::-1],  # The largest first: the others reuse its memory.
             n_jobs=self.n_jobs,
             prefer="threads",
             progress=self.progress,
             description="folds",
-        )
+        )[::-1]
         blend = (cross_fit_blend if cross_fitted else refit_blend)(target, folds, proposals)
         baseline = np.vstack([target.predict(fold, b[None]) for fold, b in zip(folds, alone)])
         names = [candidate.name for candidate in proposals[-1].candidates]
@@ -154,7 +154,8 @@ class _TransferModel(BaseEstimator):
         if contrast == "l0" and (self.informative is None or self._family() != "gaussian"):
             raise ValueError('contrast="l0" needs informative=[...] and the Gaussian family.')
         if self.informative is None:
-            return published.nested if self.method == "paper" else default.propose
+            is_paper = self.method == "paper"
+            return published.nested if is_paper else partial(default.propose, spare=[])
         mask = _mark(self.informative, names)
         return partial(published.oracle, informative=mask, contrast=contrast)
 

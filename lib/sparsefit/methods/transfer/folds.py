@@ -56,12 +56,14 @@ class Target:
         losses = self.settings.family.expand(self.data.y[rows], predictions.T)[0]
         return 2 * losses @ self.weights[rows] / self.weights[rows].sum()
 
-    def aggregate(self, folds: Sequence[Fold], predictions: Floats) -> Floats:
+    def aggregate(self, folds: Sequence[Fold], predictions: Floats, prior: Floats) -> Floats:
         """The Q-aggregation weight of each column of predictions."""
         rows = np.concatenate([fold.test for fold in folds])
         # A row that repeated splits hold out several times is still only one observation.
         weights = self.weights[rows] / np.bincount(rows)[rows]
-        return q_aggregate(predictions, self.data.y[rows], None, self.settings.family, weights)
+        return q_aggregate(
+            predictions, self.data.y[rows], None, self.settings.family, weights, prior
+        )
 
     def _times(self, coefs: Floats) -> Floats:
         used = np.flatnonzero(coefs.any(axis=0))

@@ -82,14 +82,17 @@ class Pool:
 
     def times(self, coef: Floats) -> Floats:
         """The linear predictor, with the offset but without intercepts."""
-        support = np.flatnonzero(coef)
+        support = coef.nonzero()[0]
         return self.X[:, support] @ coef[support] + self.offset
 
     def fit_intercepts(self, coef: Floats) -> tuple[Floats, Floats]:
         """The best intercepts for these coefficients, and the linear predictor with them."""
         eta = self.times(coef)
+        if self.centred.all():
+            return np.empty(0), eta
         if self.settings.family.name != "gaussian":
-            return fit_free(self.settings.family, self._free, self.y, self.weights, eta)
+            share = self.weights / self.weights.sum()
+            return fit_free(self.settings.family, self._free, self.y, share, eta)
         means = (self._totals(self.weights * (self.y - eta)) / self.n)[~self.centred]
         return means, eta + means @ self._free
 
@@ -118,23 +121,38 @@ class Pool:
     @cached_property
     def _free(self) -> Floats:
         """An indicator of each study that needs an intercept."""
+        if self.centred.all():
+            return np.empty((0, len(self.y)))
         study = np.repeat(np.arange(len(self.lengths)), self.lengths)
         return (study == np.flatnonzero(~self.centred)[:, None]).astype(float)
 
     def _totals(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self.lengths.cumsum() - self.lengths, axis=-1)
+        return np.add.reduceat(values, self._starts, axis=-1)
+
+    @cached_property
+    def _starts(self) -> Indices:
+        return self.lengths.cumsum() - self.lengths
 
 
-def stack(pools: Sequence[Pool]) -> Pool:
-    """Join pools, in order."""
+def stack(pools: Sequence[Pool], spent: Pool | None = None) -> Pool:
+    """Join pools, in order.
+
+    `spent` is a stack that nobody needs any more, of the same studies but for the first.
+    Where it can, the result takes over its rows and so saves copying them.
+    """
     if len(pools) == 1:
         return pools[0]
     blocks = [pool.X for pool in pools]
     if any(sparse.issparse(block) for block in blocks):
         X = sparse.vstack([sparse.csc_array(block) for block in blocks], format="csc")
+    elif spent is not None and spent.lengths[0] == len(blocks[0]):
+        X = spent.X
+        X[: len(blocks[0])] = blocks[0]
     else:
-        # The solver reads whole columns.
-        X = np.empty((sum(len(block) for block in blocks), blocks[0].shape[1]), order="F")
+        size = sum(block.size for block in blocks)
+        has_room = spent is not None and spent.X.size >= size
+        memory = spent.X.ravel("F")[:size] if spent and has_room else np.empty(size)
+        X = memory.reshape(blocks[0].shape[1], -1).T  # The solver reads whole columns.
         np.concatenate(blocks, out=X)
     names = ("y", "weights", "offset", "lengths", "variances", "centred", "trust")
     joined = {name: np.concatenate([getattr(pool, name) for pool in pools]) for name in names}

@@ -72,6 +72,8 @@ def oracle(
 ) -> Proposal:
     """The one fit that trusts the sources marked as informative."""
     trusted = [source for source, chosen in zip(sources, informative) if chosen]
+    if target.null.deviance[0] == 0:  # A constant y leaves nothing to explain.
+        trusted = []
     fits = two_step(target, trusted) if contrast == "l1" else (remove_contrasts(target, trusted),)
     coef = np.sum([fit.coef for fit in fits], axis=0)
     candidate = Candidate("oracle", coef, informative.astype(float))

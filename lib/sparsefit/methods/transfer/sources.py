@@ -65,20 +65,23 @@ def _unpack(name: Hashable, source: Any) -> Rows | Moments:
 
 def transform_all(transformer: Any, target: Rows, sources: Sources) -> tuple[Any, Rows, Sources]:
     """Fit a copy of the transformer to all the rows together, and apply it to each study."""
-    tables, responses = [_as_table(target.X)], [one_column(target.y, "y")]
+    tables, responses = [_as_table(target.X)], [_response(target)]
     for name, source in sources.items():
         with _blaming(name):
             if isinstance(source, Moments):
                 raise ValueError("A transformer needs rows. Transform before taking the moments.")
             tables.append(_like(tables[0], _as_table(source.X)))
-            responses.append(one_column(source.y, "y", tables[-1].shape[0]))
+            responses.append(_response(source))
     fitted = clone(transformer).fit(_concatenate(tables), np.concatenate(responses))
-    studies = []
-    for study, table in zip([target, *sources.values()], tables):
-        assert isinstance(study, Rows)
-        check_aligned(study.X, y=study.y, sample_weight=study.sample_weight, offset=study.offset)
-        studies.append(study._replace(X=fitted.transform(table)))
+    given: list[Any] = [target, *sources.values()]
+    studies = [rows._replace(X=fitted.transform(table)) for rows, table in zip(given, tables)]
     return fitted, studies[0], dict(zip(sources, studies[1:]))
+
+
+def _response(rows: Rows) -> Any:
+    """y, checked against X while X still has its index."""
+    check_aligned(rows.X, y=rows.y, sample_weight=rows.sample_weight, offset=rows.offset)
+    return one_column(rows.y, "y", np.shape(rows.X)[0])
 
 
 def _as_table(X: Any) -> Any:

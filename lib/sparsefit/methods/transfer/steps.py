@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from sparsefit.methods.transfer.pool import Pool
-from sparsefit.solver import L1, RowDesign, Solver
-from sparsefit.solver.arrays import Floats
+from sparsefit.solver import L1, Design, GramDesign, RowDesign, Solver
+from sparsefit.solver.arrays import Floats, Indices
 
 #: A penalty is lowered to match the noise in its fit's residuals until it would fall by less
 #: than this ratio. The noise is not known more precisely, and each round costs a fit.
@@ -46,11 +46,7 @@ def universal(c: float) -> Level:
 def solve(solver: Solver, alphas: Floats) -> Floats:
     """The coefficients at each alpha, in the user's units."""
     assert isinstance(solver.design, RowDesign)
-    solution = solver.solve(alphas)
-    if not solution.converged.all():
-        message = f"A lasso stopped at a duality gap of {solution.gaps.max():.1e}; raise tol."
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    return solution.coefs * solver.design.inverse_scale
+    return _solve(solver, alphas) * solver.design.inverse_scale
 
 
 def scaled_lasso(
@@ -95,13 +91,32 @@ def unshrink(fit: Fit, strength: float, tol: float) -> Floats:
     support, full = np.flatnonzero(fit.coef), fit.design
     if not len(support):
         return fit.coef
-    design = RowDesign(
-        full.X[:, support], full.y, full.weights, None, full.inverse_scale[support],
-        full.free, full.family, full.offset,
-    )  # fmt: skip
-    start, alpha = fit.coef[support] / design.inverse_scale, strength * fit.alpha
-    curvature = design.weights @ design.family.expand(design.y, design.null_eta)[2]
+    inverse_scale, alpha = full.inverse_scale[support], strength * fit.alpha
+    start = fit.coef[support] / inverse_scale
+    # A logistic or Poisson loss is curved by the response's variance, and a squared one by 1.
+    curvature = full.weights @ full.family.expand(full.y, full.null_eta)[2]
     weights = np.maximum(1 - np.abs(start) * curvature / alpha, LEAST_PENALTY)
+    solver = Solver(_restricted(full, support), L1(weights), tol, start)
     coef = np.zeros_like(fit.coef)
-    coef[support] = solve(Solver(design, L1(weights), tol, start), np.array([alpha]))[0]
+    coef[support] = _solve(solver, np.array([alpha]))[0] * inverse_scale
     return coef
+
+
+def _restricted(full: RowDesign, columns: Indices) -> Design:
+    """The same regression on a few of the columns."""
+    if full.family.name == "gaussian" and not (len(full.free) or full.is_sparse):
+        block = full.block(columns)
+        block *= np.sqrt(full.weights)
+        return GramDesign(block @ block.T, full.xy[columns], 2 * full.null_loss)
+    X, inverse_scale = full.X[:, columns], full.inverse_scale[columns]
+    return RowDesign(
+        X, full.y, full.weights, None, inverse_scale, full.free, full.family, full.offset
+    )
+
+
+def _solve(solver: Solver, alphas: Floats) -> Floats:
+    solution = solver.solve(alphas)
+    if not solution.converged.all():
+        message = f"A lasso stopped at a duality gap of {solution.gaps.max():.1e}; raise tol."
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return solution.coefs
