@@ -145,7 +145,9 @@ def test_degenerate_responses_and_alphas():
     X, y = draw()
     assert not AdaptiveLasso().fit(X, np.full(150, 0.3)).coef_.any()
     assert not AdaptiveLasso(1e9).fit(X, y).coef_.any()
-    assert_allclose(AdaptiveLasso(0).fit(X, y).coef_, LeastSquares(X, y, True).coef[:-1])
+    for rows in slice(None), slice(12):
+        expected = LeastSquares(X[rows], y[rows], True).coef[:-1]
+        assert_allclose(AdaptiveLasso(0).fit(X[rows], y[rows]).coef_, expected)
     assert_allclose(AdaptiveLasso().fit(X, 2 * X[:, 1]).coef_, 2 * np.eye(8)[1], atol=1e-6)
     assert np.count_nonzero(AdaptiveLasso().fit(X, 2 * X[:, 1]).coef_) == 1
     assert np.count_nonzero(AdaptiveLasso(max_features=2).fit(X, y).coef_) == 2

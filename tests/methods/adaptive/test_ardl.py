@@ -113,6 +113,8 @@ def test_recursive_forecasts_match_statsmodels():
     assert ((widening > 1) & (widening < 1.2)).all()
     for future in X, X[::-1], X[150:].to_numpy(), X[150:][["gap", "infl"]]:
         pd.testing.assert_frame_equal(model.forecast(6, future), found)
+    for row in X.iloc[150], X.iloc[150].tolist(), X[150:].to_dict("list"):
+        assert_allclose(model.forecast(1, row), found[:1])
 
 
 def test_one_step_interval_is_the_textbook_prediction_interval():

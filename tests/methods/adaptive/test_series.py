@@ -123,7 +123,10 @@ def with_value(value):
         (table().rename({MONTHS[41]: pd.Timestamp("2003-05-20")}), "repeats a period"),
         (table().rename({MONTHS[41]: pd.NaT}), "no date in row 41"),
         (table(MONTHS.strftime("%d/%m/%Y")), "'01/01/2000'.*format"),
-        (table(pd.to_datetime(MONTHS.strftime("%Y-%d-%m")[np.arange(N)], format="mixed")), "skips"),
+        (
+            table(pd.to_datetime(MONTHS.strftime("%Y-%d-%m")[np.arange(N)], format="mixed")),
+            "swapped",
+        ),
         (table(None)[::-1], "order in time is unclear"),
         (table(pd.MultiIndex.from_product([range(20), range(4)])), "MultiIndex"),
         (table()[:0], "no values"),

@@ -134,6 +134,11 @@ def test_paper_method_with_nothing_selected():
     assert (table["p_value"] == 1).all()
 
 
+def test_a_handful_of_terms_get_least_squares_even_on_few_rows():
+    assert summary(*draw(12, 8)).attrs["method"] == "least_squares"
+    assert summary(*draw(8, 8)).attrs["method"] == "high_dimensional"
+
+
 def test_constant_response_has_nothing_to_find():
     X, _ = draw()
     assert (summary(X, np.full(120, 0.3))["p_value"][:-1] == 1).all()

@@ -260,7 +260,7 @@ class AdaptiveARDL(BaseEstimator):
             How many periods; by default the horizon, or 1. Later steps are built recursively on
             earlier ones. A direct equation serves every step up to its horizon, and no further
             unless that is 1.
-        X_future : DataFrame or array, optional
+        X_future : DataFrame, dict of columns or array, optional
             Regressors after the origin, needed only for selected terms that reach past it. Dated
             rows are matched by date. They are taken as certain.
         level : float, default=0.95
@@ -392,8 +392,9 @@ class AdaptiveARDL(BaseEstimator):
 
     def _rolling_splits(self, n: int) -> list[tuple[np.ndarray, np.ndarray]]:
         if isinstance(self.cv, int | np.integer):
-            folds = min(check_count("cv", self.cv, 2), n // 2 - 1)
-            splitter = TimeSeriesSplit(max(folds, 2), gap=(self.horizon or 1) - 1)
+            gap = (self.horizon or 1) - 1  # the last h - 1 targets are not yet known at an origin
+            folds = max(min(check_count("cv", self.cv, 2), (n - gap) // 2 - 1), 2)
+            splitter = TimeSeriesSplit(folds, test_size=max((n - gap) // (folds + 1), 1), gap=gap)
         else:
             splitter = check_cv(self.cv)
         splits = list(splitter.split(np.empty((n, 1))))

@@ -38,11 +38,21 @@ class Calendar:
         at = wrong.argmax()
         before, after = show(index[at]), show(index[at + 1])
         if gaps[at] < 1:
-            raise ValueError(f"The index repeats a period: {before} and {after} are too close.")
-        raise ValueError(
-            f"The index skips {show(self.following(index[: at + 1], 1)[0])}: it goes from {before} "
-            f"to {after}, and lags would jump the gap. Supply the missing rows or use one side of "
-            "the gap. If the rows really are consecutive, pass them with reset_index(drop=True)."
+            fault = f"repeats a period: {before} and {after} are too close."
+        else:
+            missing = show(self.following(index[: at + 1], 1)[0])
+            fault = (
+                f"skips {missing}: it goes from {before} to {after}, and lags would jump the gap."
+            )
+        raise ValueError(f"The index {fault} {self._advice(index)}")
+
+    def _advice(self, index: pd.Index) -> str:
+        if self.unit in ("day", "working day") and self.step >= 1 and index.day.max() <= 12:
+            return "Day and month may have been swapped: read the dates with dayfirst=True."
+        numbers = "If the labels stand for dates, convert them. " * (self.unit == "label")
+        return (
+            f"{numbers}Correct the rows, or use those on one side. If they really are "
+            "consecutive, pass them with reset_index(drop=True)."
         )
 
     def following(self, index: pd.Index, count: int) -> pd.Index:

@@ -21,7 +21,7 @@ def long_run_table(
     estimate = effects @ fit.coef / adjustment
     gradient = (effects + np.outer(estimate, own)) / adjustment
     std_err, df = fit.standard_errors(cov_type, None, hac_lags, np.nan_to_num(gradient))
-    intervals = t_intervals(estimate, std_err + 0 * adjustment, df, level)
+    intervals = t_intervals(estimate, np.where(np.isnan(estimate), np.nan, std_err), df, level)
     p = len(equation.coef)
     sparse = effects[:, :p] @ equation.coef / _adjustment(own[:p] @ equation.coef)
     table = {"coef": sparse} | interval_columns(intervals)

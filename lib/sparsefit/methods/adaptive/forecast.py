@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import solve_triangular, toeplitz
+from scipy.signal import lfilter
 from sklearn.base import clone
 
 from sparsefit.core.inference.least_squares import LeastSquares
@@ -60,18 +60,19 @@ class Equation:
         """Forecast y at the dates, given the regressors there (NaN where they are unknown).
 
         Later steps read earlier forecasts through y's own lags. That recursion is linear, so one
-        matrix carries it out for the forecasts, the future errors and the estimation error alike.
+        filter carries it out for the forecasts, the future errors and the estimation error alike.
         """
         origin, selected = len(self.history), self.coef != 0
         values = np.vstack([self.history.values, np.c_[np.zeros(len(dates)), future]])
         extended = replace(self.history, values=values, index=self.history.index.append(dates))
         known_part = self.terms.matrix(extended, origin)[:, selected]
         self._require_known(known_part, extended)
-        response = self._impulse_response(len(dates))
-        values[origin:, 0] = response @ (known_part @ self.coef[selected] + (self.intercept or 0.0))
+        values[origin:, 0] = self._recurse(known_part @ self.coef[selected] + (self.intercept or 0))
 
         rows = self.terms.matrix(extended, origin)[:, selected]
-        gradient = response @ (rows if self.intercept is None else np.c_[rows, np.ones(len(rows))])
+        gradient = self._recurse(
+            rows if self.intercept is None else np.c_[rows, np.ones(len(rows))]
+        )
         refit = self.refit()
         overlapping = (self.horizon or 1) > 1
         estimation, _ = refit.standard_errors(
@@ -79,7 +80,8 @@ class Equation:
         )
         noise = np.sum(self.residuals() ** 2) / refit.df_resid
         noise = max(noise, self._held_out_error() - noise * refit.rank / refit.n)
-        std_err = np.sqrt(noise * np.sum(response**2, axis=1) + estimation**2)
+        impulse_response = self._recurse(np.eye(1, len(dates))[0])
+        std_err = np.sqrt(noise * np.cumsum(impulse_response**2) + estimation**2)
         df = np.full(len(dates), refit.df_resid / (self.horizon or 1))
         mean = values[origin:, 0]
         return t_intervals(mean, std_err, df, level)._replace(estimate=mean)
@@ -102,12 +104,12 @@ class Equation:
             total += np.sum((y[block] - model.predict(design[block])) ** 2)
         return total / n
 
-    def _impulse_response(self, steps: int) -> np.ndarray:
-        """Return the matrix whose entry (s, t) is the effect on step s of a shock at step t."""
+    def _recurse(self, inputs: np.ndarray) -> np.ndarray:
+        """Add to each step's input what y's own lags carry over from the steps before."""
         own = self.terms.of(0)
-        polynomial = np.zeros(steps + self.terms.depth)
+        polynomial = np.zeros(self.terms.depth + 2)
         polynomial[0], polynomial[self.terms.lags[own]] = 1, -self.coef[own]
-        return solve_triangular(toeplitz(polynomial[:steps]), np.eye(steps), lower=True)
+        return lfilter([1.0], polynomial, inputs, axis=0) if inputs.size else inputs
 
     def _require_known(self, rows: np.ndarray, extended: History) -> None:
         step, position = np.nonzero(np.isnan(rows))

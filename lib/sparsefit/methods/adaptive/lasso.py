@@ -135,9 +135,9 @@ class AdaptiveLasso(PenalizedRegressor):
             rate over the features.
         method : {"auto", "least_squares", "high_dimensional", "paper"}, default="auto"
             "auto" is least squares on all features, or double selection, which assumes sparsity,
-            if p > n / 2 and n - p < 100. "paper" gives the intervals and the test of Audrino and
-            Camponovo (2013), with HC0 errors by default. They can fail badly with small
-            coefficients or correlated features.
+            if least squares is impossible, or if p > max(n / 2, 20) and n - p < 100. "paper" gives
+            the intervals and the test of Audrino and Camponovo (2013), with HC0 errors by default.
+            They can fail badly with small coefficients or correlated features.
         groups : array of shape (n_samples,), optional
             Cluster labels, if they were not given to ``fit``.
         hac_lags : int, optional
@@ -184,9 +184,12 @@ class AdaptiveLasso(PenalizedRegressor):
         check_option("first_stage", self.first_stage, FIRST_STAGES)
         if self.max_alpha is not None:
             check_number("max_alpha", self.max_alpha, 0, strict=True)
+            if self.alphas is not None:
+                raise ValueError("Give max_alpha or alphas, not both.")
 
     def _penalty(self, problem: Problem) -> AdaptivePenalty:
-        return AdaptivePenalty(first_stage(problem, self.first_stage), self.gamma)
+        gamma = self.gamma if self.alpha != 0 else 0  # with no penalty, nothing is excluded
+        return AdaptivePenalty(first_stage(problem, self.first_stage), gamma)
 
     def _grid(self, problem: Problem, penalty: Penalty) -> tuple[Floats, bool]:
         if self.alphas is not None:

@@ -19,6 +19,9 @@ from sparsefit.core.validation import Data, check_aligned
 from sparsefit.methods.adaptive.first_stage import ROUNDING, is_crowded
 from sparsefit.solver.arrays import Floats, Indices, Mask
 
+#: So few terms are no high-dimensional problem, however few the rows: sparsity would be a guess.
+FEW_TERMS = 20
+
 
 class FullModel(NamedTuple):
     """Estimates of all terms, and the method that gave them."""
@@ -65,16 +68,19 @@ class Sample:
         """Estimate every term: by least squares if the rows allow it, or else assuming sparsity."""
         (X, y, intercept), p = self._regression(), self.data.n_features
         n = len(y)
-        if method != "high_dimensional" and (p < n or p <= 2 * n and method != "auto"):
+        if method != "high_dimensional" and p < n:
             fit = LeastSquares(X, y, intercept)
-            crowded = method == "auto" and is_crowded(n - self.intercept, fit.rank - self.intercept)
-            if fit.df_resid > 0 and not (crowded and not self.forced.all()):
+            if fit.df_resid > 0 and (method != "auto" or self._suits(fit)):
                 return FullModel(fit, "least_squares")
         if method in ("least_squares", "paper") or n <= self.forced.sum() + self.intercept + 1:
             raise ValueError(f"{n} rows are too few for method={method!r} with {p} features.")
         forced = np.append(self.forced, np.ones(X.shape[1] - p, dtype=bool))
         wide = high_dimensional_fit(X, y, forced=forced, fit_intercept=intercept)
         return FullModel(wide, "high_dimensional")
+
+    def _suits(self, fit: LeastSquares) -> bool:
+        p = fit.rank - self.intercept
+        return p <= FEW_TERMS or self.forced.all() or not is_crowded(fit.n, p)
 
     def _regression(self) -> tuple[Floats, Floats, bool]:
         """Return an unweighted regression with the same terms, and whether to add an intercept."""

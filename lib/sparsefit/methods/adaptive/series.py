@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 
 from sparsefit.core.numeric import as_pandas, check_matrix
-from sparsefit.methods.adaptive.dates import Calendar, infer_calendar, is_dated, show, time_index
+from sparsefit.methods.adaptive.dates import (
+    Calendar,
+    infer_calendar,
+    is_dated,
+    is_years,
+    show,
+    time_index,
+)
 
 
 @dataclass(frozen=True)
@@ -108,7 +115,8 @@ def _same_kind(first: pd.Index, second: pd.Index) -> bool:
         return first.tz == second.tz
     if is_dated(first) or is_dated(second):
         return first.dtype == second.dtype
-    return first.isin(second).all() or second.isin(first).all()  # as dropna() leaves them
+    nested = first.isin(second).all() or second.isin(first).all()  # as dropna() leaves them
+    return nested or (is_years(first) and is_years(second))
 
 
 def _describe(index: pd.Index) -> str:
@@ -157,7 +165,7 @@ def _refuse_holes(frame: pd.DataFrame, present: np.ndarray) -> None:
 
 def numbers(frame: pd.DataFrame) -> np.ndarray:
     """Return the frame as finite floats, or name the column that is not."""
-    return check_matrix(frame, "The data")[0]
+    return check_matrix(frame, "the series")[0]
 
 
 def read_future(X_future: Any, history: History, steps: int) -> tuple[np.ndarray, pd.Index]:
@@ -165,6 +173,7 @@ def read_future(X_future: Any, history: History, steps: int) -> tuple[np.ndarray
     values = np.full((steps, len(history.names) - 1), np.nan)
     if X_future is None:
         return values, history.calendar.following(history.index, steps)
+    X_future = _as_rows(X_future, history.columns)
     frame, labelled = as_frame(X_future, "X_future")
     if not (hasattr(X_future, "columns") or getattr(X_future, "name", None)):
         if frame.shape[1] != len(history.columns):
@@ -177,8 +186,20 @@ def read_future(X_future: Any, history: History, steps: int) -> tuple[np.ndarray
     if used and len(frame):
         frame = frame[[history.names[j + 1] for j in used]]
         given = frame.notna().to_numpy()
-        values[: len(frame), used] = np.where(given, numbers(frame.fillna(0)), np.nan)
+        filled = frame if given.all() else frame.astype(object).where(given, 0)
+        values[: len(frame), used] = np.where(given, numbers(filled), np.nan)
     return values, dates
+
+
+def _as_rows(X_future: Any, columns: list[str]) -> Any:
+    """Turn a dict of columns, or a single row, into a table."""
+    if isinstance(X_future, pd.Series) and X_future.index.isin(columns).all():
+        X_future = X_future.to_dict()
+    if isinstance(X_future, dict):
+        scalars = all(np.ndim(value) == 0 for value in X_future.values())
+        return pd.DataFrame([X_future] if scalars else X_future)
+    one_row = np.ndim(X_future) < 2 and not hasattr(X_future, "name")
+    return np.atleast_2d(X_future) if one_row and np.size(X_future) == len(columns) else X_future
 
 
 def _rows_after(
