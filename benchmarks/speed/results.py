@@ -42,7 +42,7 @@ def replace_rows(file: Path, job: str, rows: list[dict]) -> None:
 
 
 def speed_ups(times: pd.DataFrame) -> pd.DataFrame:
-    """One row a case. Our failure counts as zero. If no peer passes, the speed-up is a lower bound."""
+    """One row a case: zero if we fail, and a lower bound if every peer does."""
     ours = times[times.solver == "sparsefit"]
     peers = times[
         (times.solver != "sparsefit") & times.status.isin(["ok", "stopped", "inaccurate"])

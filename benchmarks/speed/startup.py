@@ -1,5 +1,6 @@
 """A new process that imports a library and makes one small fit, with and without numba's cache."""
 
+import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from .environments import ONE_THREAD, interpreter, version
-from .timing import alternate, elapsed
+from .timing import alternate
 
 DATA = (
     "import numpy as np; X = np.random.default_rng(0).normal(size=(100, 50)); y = X[:, :5].sum(1)"
@@ -21,18 +22,26 @@ FITS = [
 ]
 
 
-def first_fit(solver: str, module: str, estimator: str, cache: str) -> float:
-    script = f"{DATA}; from {module} import {estimator}; {estimator}(alpha=0.1).fit(X, y)"
-    environment = ONE_THREAD | {"NUMBA_CACHE_DIR": cache}
+def run(solver: str, script: str, cache: str) -> float:
+    environment = ONE_THREAD | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
     command = [interpreter(solver), "-c", script]
-    return elapsed(partial(subprocess.run, command, env=environment, check=True))
+    before = os.times()
+    subprocess.run(command, env=environment, check=True)
+    return sum(os.times()[2:4]) - sum(before[2:4])  # the CPU time of finished children
 
 
 def measure(seed: int) -> Iterator[dict]:
     """Each fit has a cache of its own, which its cold run fills for its warm runs."""
     fits = [fit for fit in FITS if version(fit[0])]
     with tempfile.TemporaryDirectory() as folder:
-        timers = [partial(first_fit, *fit, f"{folder}/{k}") for k, fit in enumerate(fits)]
+        timers = []
+        for k, (solver, module, estimator) in enumerate(fits):
+            script = f"{DATA}; from {module} import {estimator}"
+            run(
+                solver, script, f"{folder}/import"
+            )  # some installers leave Python's bytecode unwritten
+            script += f"; {estimator}(alpha=0.1).fit(X, y)"
+            timers.append(partial(run, solver, script, f"{folder}/{k}"))
         cold = [timer() for timer in timers]
         warm = map(np.median, alternate(timers, budget=6))
     times = dict(zip(fits, zip(cold, warm, strict=True), strict=True))
