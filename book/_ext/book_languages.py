@@ -9,6 +9,7 @@ from docutils import nodes
 
 ORIGINALS = {"lang-fr": "language-fr", "lang-zh": "language-zh-Hans", "lang-ja": "language-ja"}
 ENGLISH = "language-en"
+PUNCTUATION = re.compile("\N{NO-BREAK SPACE}?[.,:;?!)，。、；：）]+")
 TITLE_PAIR = re.compile(r"(\s*\()?(.+?) · (.+?)((?(1)\)))")
 
 
@@ -18,6 +19,16 @@ def bind_french_punctuation(passage):
         if not isinstance(text.parent, nodes.math | nodes.math_block | nodes.literal):
             bound = re.sub(r" (?=[:;?!»])|(?<=«) ", "\N{NO-BREAK SPACE}", text)
             text.parent.replace(text, nodes.Text(bound))
+
+
+def bind_formulas_to_punctuation(doctree):
+    """Browsers treat a formula as a picture, and would start a line with the comma after it."""
+    for formula in list(doctree.findall(nodes.math)):
+        after = formula.next_node(descend=False, siblings=True)
+        if isinstance(after, nodes.Text) and (mark := PUNCTUATION.match(after)):
+            parent, position = formula.parent, formula.parent.index(formula)
+            bound = nodes.inline("", "", formula, nodes.Text(mark[0]), classes=["unbroken"])
+            parent[position : position + 2] = [bound, nodes.Text(after[mark.end() :])]
 
 
 def mark_pairs(doctree):
@@ -64,6 +75,7 @@ def mark_languages(app, doctree, docname):
     mark_columns(doctree)
     if original := mark_pairs(doctree):
         mark_titles(doctree, original)
+    bind_formulas_to_punctuation(doctree)
 
 
 def setup(app):

@@ -124,6 +124,8 @@ def test_language_choice_holds_across_pages(page, choice):
 def test_chinese_and_japanese_have_their_own_fonts(page, lang, font):
     visit(page, PARTS[lang])
     expect(page.locator(f"[lang={lang}] p").first).to_have_css("font-family", re.compile(font))
+    symbol = page.locator(f"[lang={lang}] mjx-c").first
+    expect(symbol).to_have_css("font-family", re.compile("MJXTEX"))
 
 
 def search(page, query):
