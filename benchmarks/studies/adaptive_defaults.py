@@ -94,9 +94,10 @@ def fred_md(folder):
     data, rows = data["1960":"2019"].dropna(axis=1), {}
     for name, span in {"1960 to 2019": data, "last 120 months": data[-124:]}.items():
         model = sf.AdaptiveARDL(4, [1, 2, 3, 4]).fit(span.drop(columns="INDPRO"), span["INDPRO"])
+        assert len(model.terms_) == 452
         unknown, n = model.summary()["ci_low"].isna().sum(), len(model.sample_)
-        label = f"FRED-MD, {name}, of {len(model.terms_)} terms"
-        rows[f"{label}: kept"] = {
+        label = f"FRED-MD, {name}"
+        rows[f"{label}: terms kept"] = {
             "value": len(model.selected_),
             "n": n,
             "low": 1,

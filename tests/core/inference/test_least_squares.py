@@ -54,7 +54,7 @@ def test_cluster_errors_are_the_jackknife(data):
     X, y = data
     fit = LeastSquares(X, y, True)
     without = [
-        sm.OLS(y[GROUPS != g], with_constant(X)[GROUPS != g]).fit().params for g in range(12)
+        sm.OLS(y[g != GROUPS], with_constant(X)[g != GROUPS]).fit().params for g in range(12)
     ]
     std_err, df = fit.standard_errors("cluster", GROUPS)
     assert_allclose(std_err, np.linalg.norm(np.array(without) - fit.coef, axis=0))

@@ -25,6 +25,7 @@ class LeastSquares(LinearFit):
 
     def __init__(self, X: np.ndarray, y: np.ndarray, intercept: bool = False) -> None:
         self.X, self.y, self.intercept, self.n = X, y, intercept, len(y)
+        self._means: np.ndarray | None
         design, self._means = centred_with_constant(X) if intercept else (X, None)
         self.gram = design.T @ design
         self._root, self._null, self._rounding = _inverse_root(design, self.gram)

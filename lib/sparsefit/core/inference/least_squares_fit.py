@@ -43,7 +43,7 @@ class LinearFit:
 
     def estimable(self, contrasts: np.ndarray) -> np.ndarray:
         """Tell whether the data determine each entry of ``contrasts @ coef``."""
-        return ~contrasts[:, ~self.identified].any(axis=1)
+        return np.count_nonzero(contrasts[:, ~self.identified], axis=1) == 0
 
     def standard_errors(
         self,

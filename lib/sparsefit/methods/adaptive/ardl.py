@@ -326,7 +326,11 @@ class AdaptiveARDL(BaseEstimator):
             return forecast_from_origin(equation, history.between(stop, stop + steps), level)
 
         found = run_tasks(
-            forecast_at, stops, n_jobs=self.n_jobs, progress=self.progress, description="Origins"
+            forecast_at,
+            stops.tolist(),
+            n_jobs=self.n_jobs,
+            progress=self.progress,
+            description="Origins",
         )
         return ForecastEvaluation.collect(history, stops - 1, steps, found, level)
 

@@ -23,7 +23,7 @@ def plot_intervals(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
         table = table.iloc[np.sort(order[:MAX_ROWS])]
     if ax is None:
         ax = axes(None)
-        ax.figure.set_figheight(max(3, 1.2 + 0.2 * len(table)))
+        ax.figure.set(figheight=max(3, 1.2 + 0.2 * len(table)))
     rows = np.arange(len(table))
     ax.axvline(0, color="grey", linewidth=0.8)
     ax.hlines(

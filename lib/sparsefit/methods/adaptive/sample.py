@@ -60,7 +60,7 @@ class Sample:
         way_out = "For classical errors, fit from Moments."
         require_memory(5.0 * count * (p + 1), f"A summary of {count:,.0f} x {p:,}", way_out)
         if weights is None:
-            return np.arange(count)
+            return np.arange(len(self.data.y))
         copies = weights if self._repeats else weights > 0
         return np.repeat(np.arange(len(weights)), copies.astype(np.intp))
 
@@ -80,7 +80,7 @@ class Sample:
 
     def _suits(self, fit: LeastSquares) -> bool:
         p = fit.rank - self.intercept
-        return p <= FEW_TERMS or self.forced.all() or not is_crowded(fit.n, p)
+        return p <= FEW_TERMS or all(self.forced) or not is_crowded(fit.n, p)
 
     def _regression(self) -> tuple[Floats, Floats, bool]:
         """Return an unweighted regression with the same terms, and whether to add an intercept."""
