@@ -30,7 +30,7 @@ lint: $(READY)
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
-	"$(BIN)/lint-imports"
+	"$(BIN)/lint-imports" --no-logo
 
 unit: $(READY) fresh-kernels
 	$(PYTEST) -m "not site"
