@@ -25,7 +25,13 @@ def with_constant(X):
 @pytest.mark.parametrize("intercept", [False, True])
 @pytest.mark.parametrize(
     "ours, theirs",
-    [("classical", "nonrobust"), ("HC0", "HC0"), ("HC3", "HC3"), ("CR1", "cluster")],
+    [
+        ("classical", "nonrobust"),
+        ("HC0", "HC0"),
+        ("HC2", "HC2"),
+        ("HC3", "HC3"),
+        ("CR1", "cluster"),
+    ],
 )
 def test_intervals_match_statsmodels(data, intercept, ours, theirs):
     X, y = data

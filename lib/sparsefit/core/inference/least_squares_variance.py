@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-COV_TYPES = ("classical", "HC0", "HC3", "HAC", "cluster", "CR1")
+COV_TYPES = ("classical", "HC0", "HC2", "HC3", "HAC", "cluster", "CR1")
 
 #: A row whose leverage is this close to 1 is fitted exactly, so its residual is rounding error.
 EXACT_FIT = 1e-8
@@ -52,7 +52,10 @@ def covariance_root(
         root, unseen = jackknife_shifts(influence, residuals, basis, members)
     else:
         leverage = np.einsum("tj,tj->t", basis, basis)
-        root = influence * left_out(residuals, leverage)[:, None]
+        errors = left_out(residuals, leverage)
+        if cov_type == "HC2":
+            errors *= np.sqrt(np.abs(1 - leverage))
+        root = influence * errors[:, None]
         unseen = influence[(leverage > 1 - EXACT_FIT).nonzero()]
     if cov_type == "HAC":
         root, hac_df = prewhitened_sums(root) if hac_lags is None else window_sums(root, hac_lags)

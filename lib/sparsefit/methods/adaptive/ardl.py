@@ -29,7 +29,7 @@ from sparsefit.methods.adaptive.terms import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-SERIES_COV_TYPES = ("classical", "HC0", "HC3", "HAC")
+SERIES_COV_TYPES = ("classical", "HC0", "HC2", "HC3", "HAC")
 LASSO_OPTIONS = set(AdaptiveLasso().get_params()) - {"cv", "unpenalized"}  # passed on as they are
 
 

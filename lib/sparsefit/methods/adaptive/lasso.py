@@ -123,13 +123,14 @@ class AdaptiveLasso(PenalizedRegressor):
         ----------
         level : float, default=0.95
             The coverage of the intervals.
-        cov_type : {"classical", "HC0", "HC3", "HAC", "cluster", "CR1"}, optional
+        cov_type : {"classical", "HC0", "HC2", "HC3", "HAC", "cluster", "CR1"}, optional
             By default "HC3", or "cluster" if there are groups; after ``fit_moments`` only
             "classical" is possible. "cluster" leaves out each group in turn, and "CR1" is the
             narrower estimate of Stata and statsmodels. "HAC" takes the rows to be in time order:
             it prewhitens the HC3 scores by an AR(1), applies a Bartlett window of
             ``0.75 sqrt(n)``, keeps at least 3/4 of the HC3 variance, and lowers the degrees of
-            freedom to allow for its own noise. HC3 and HAC err on the wide side as p / n grows.
+            freedom to allow for its own noise. HC3 and HAC intervals are too wide by about
+            ``1 / sqrt(1 - p / n)``. "HC2" is not, but is less safe when a few rows dominate.
         adjust : {"holm", "bh"}, optional
             Add ``p_adjusted``, which controls the family-wise error rate or the false discovery
             rate over the features.
