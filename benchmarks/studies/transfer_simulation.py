@@ -86,7 +86,7 @@ def checks(results):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replications", type=int, default=40)
+    parser.add_argument("--replications", type=int, default=30)
     parser.add_argument("--seed", type=int, default=2022)
     parser.add_argument("--output", type=Path, default=RESULTS)
     parser.add_argument("--data", help="not used: every case is simulated")

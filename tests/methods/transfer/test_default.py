@@ -44,6 +44,14 @@ def test_one_source_in_the_wrong_units_is_ranked_last_and_ignored(small, factor)
     assert model.sources_.loc[0, "weight"] < 0.01
 
 
+def test_a_tiny_source_that_fits_perfectly_does_not_demote_the_others(small):
+    problem = small(n_informative=4, flip_first=False, h=0)
+    model = sf.TransLasso(cv=2).fit(problem.X, problem.y, sources=problem.sources)
+    lucky = problem.X[:2] * 2, problem.X[:2] * 2 @ model.coef_
+    joined = sf.TransLasso(cv=2).fit(problem.X, problem.y, sources=[*problem.sources, lucky])
+    assert joined.sources_["weight"].iloc[:4].sum() > 0.8 * model.sources_["weight"].sum()
+
+
 def test_with_no_sources_it_is_the_cross_validated_lasso(small):
     problem = small(n_target=120)
     lasso = sf.Lasso().fit(problem.X, problem.y)

@@ -51,6 +51,15 @@ def test_separable_classes_give_finite_coefficients(small):
     assert model.score(*sources[0]) > 0.95
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_target_with_one_case_or_no_counts(small):
+    problem = small(family="binomial")
+    X, sources = problem.X, problem.sources
+    model = sf.TransLassoClassifier().fit(X, np.arange(50) == 3, sources=sources)
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(1 / 50)
+    assert not sf.TransLasso(family="poisson").fit(X, np.zeros(50), sources=sources).coef_.any()
+
+
 def test_poisson_offsets_account_for_exposure():
     rng = np.random.default_rng(0)
 

@@ -61,7 +61,7 @@ def _newton(
 
     def objective(z: Floats) -> float:
         theta = np.exp(z)
-        return share @ family.expand(y, F @ theta)[0] + theta @ (cost + tau * z)
+        return float(share @ family.expand(y, F @ theta)[0] + theta @ (cost + tau * z))
 
     spread = F - F[:, [cost.argmin()]]  # Only differences matter on the simplex.
     allowed = _GAP * (abs(cost.min()) + tau)

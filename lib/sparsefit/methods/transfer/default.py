@@ -32,6 +32,10 @@ PRUNING = 1.5
 #: The least level, in standard deviations. It keeps collinear columns from being fitted freely.
 LEAST_LEVEL = 0.5
 
+#: A score is averaged with this many rows in which nothing is explained. Otherwise a source of
+#: two or three rows that happens to fit would outrank, and so demote, every large one.
+DOUBT = 3
+
 _TIE = 1 + 1e-9  # Scores this close are treated alike, so that rounding and order cannot matter.
 
 
@@ -104,8 +108,9 @@ def judge(studies: Pool, coef: Floats) -> Verdict:
     null, left = studies.null.deviance, studies.misfit(coef).deviance
     # Against its own variance, a very noisy source would score about 1 and no worse.
     total = np.minimum(null, null[0]) if studies.settings.family.name == "gaussian" else null
-    varies = total > 1e-9 * null[0]
-    scores = np.divide(left, total, out=np.full(len(null), np.inf), where=varies).clip(1e-12)
+    varies = studies.varies & studies.varies[0]
+    scores = np.divide(left, total, out=np.full(len(null), np.inf), where=varies)
+    scores = (studies.n * scores + DOUBT) / (studies.n + DOUBT)
     # The target's own score flatters a fit made on it, so the best source also sets the standard.
     standard = max(scores[0], scores[1:].min())
     weights = np.divide(standard, scores, out=np.zeros(len(null)), where=varies).clip(max=1)

@@ -136,6 +136,8 @@ class _TransferModel(BaseEstimator):
     def _folds(self, target: Target, groups: Any, halves: bool) -> list[Fold]:
         if len(target.data.y) < 2:
             raise ValueError("The target has 1 sample, and needs more to judge the sources by.")
+        if groups is not None and len(pd.unique(np.ravel(groups))) < 2:
+            raise ValueError("groups has 1 group, and needs more to judge the sources by.")
         cv = 2 if halves and isinstance(self.cv, Integral) else self.cv
         return [target.fold(s) for s in make_splits(target.data, cv, groups, self.random_state)]
 

@@ -76,6 +76,12 @@ class Pool:
         """The misfit of the intercepts alone."""
         return self.misfit(np.zeros(self.X.shape[1]))
 
+    @property
+    def varies(self) -> np.ndarray:
+        """Whether each study's intercept leaves anything to explain."""
+        # With a single class, or only zero counts, the intercept's fit stops just short of exact.
+        return self.null.deviance > (0.0 if self.settings.family.name == "gaussian" else 1e-9)
+
     def trusting(self, trust: Floats) -> "Pool":
         """The same rows, with each study's loss multiplied by a positive factor."""
         return replace(self, trust=trust)

@@ -52,7 +52,7 @@ def _contrast(pool: Pool, k: int) -> Floats:
     y = centred * np.repeat(factors, pool.lengths)
     design = replace(pool, y=y, offset=np.zeros(len(y))).design(pool.scale)
     noise = np.sqrt((pool.null.square / pool.n)[[0, k]].sum())
-    alpha = universal(CONTRAST)(np.count_nonzero(pool.scale), 0) * noise
+    alpha = universal(CONTRAST)(int(np.count_nonzero(pool.scale)), 0) * noise
     if alpha == 0:
         return np.zeros(len(pool.scale))
     solver = Solver(design, L1(np.ones(len(pool.scale))), pool.settings.tol)
@@ -72,7 +72,7 @@ def oracle(
 ) -> Proposal:
     """The one fit that trusts the sources marked as informative."""
     trusted = [source for source, chosen in zip(sources, informative) if chosen]
-    if target.null.deviance[0] == 0:  # A constant y leaves nothing to explain.
+    if not target.varies[0]:
         trusted = []
     fits = two_step(target, trusted) if contrast == "l1" else (remove_contrasts(target, trusted),)
     coef = np.sum([fit.coef for fit in fits], axis=0)

@@ -56,7 +56,7 @@ def _unpack(name: Hashable, source: Any) -> Rows | Moments:
         case (X, y):
             return Rows(X, y)
         case (X, y, {**extras}) if set(extras) <= {"sample_weight", "offset"}:
-            return Rows(X, y, **extras)
+            return Rows(X, y, extras.get("sample_weight"), extras.get("offset"))
     raise ValueError(
         f"Source {name!r} must be (X, y), Moments, or (X, y, extras) where extras is a dict with "
         '"sample_weight" or "offset". A single source also goes in a list: sources=[(X, y)].'

@@ -46,6 +46,8 @@ def universal(c: float) -> Level:
 def solve(solver: Solver, alphas: Floats) -> Floats:
     """The coefficients at each alpha, in the user's units."""
     assert isinstance(solver.design, RowDesign)
+    if solver.design.null_loss == 0:  # A fold can be left with a single class.
+        return np.zeros((len(alphas), len(solver.design.xy)))
     return _solve(solver, alphas) * solver.design.inverse_scale
 
 
@@ -54,10 +56,10 @@ def scaled_lasso(
 ) -> Fit:
     """Fit a lasso to what base leaves, at a penalty of ``level`` times its own residual noise."""
     design, p = pool.design(scale, base), len(scale)
-    usable, n = max(np.count_nonzero(scale), 1), pool.n.sum()
+    usable, n = max(int(np.count_nonzero(scale)), 1), pool.n.sum()
 
     def penalty(coef: Floats) -> float:
-        size = np.count_nonzero(coef)
+        size = int(np.count_nonzero(coef))
         # Residuals understate the noise by what the fit has used up.
         inflation = math.sqrt(n / max(n - size, 1))
         return level(usable, size) * inflation * pool.noise(coef if base is None else base + coef)

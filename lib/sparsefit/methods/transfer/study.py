@@ -17,10 +17,10 @@ _ROUNDING = 1e-13  # The share of a column's variance that a Cholesky factor may
 def make_study(source: Data | Moments, settings: Settings) -> Pool:
     """The study with its own means removed, wherever that keeps it sparse and the fit the same."""
     if isinstance(source, Moments):
-        return _from_moments(source, settings)
+        return from_moments(source, settings)
     n, p = source.X.shape
     if source.family == "gaussian" and not sparse.issparse(source.X) and n > _ROWS_PER_COLUMN * p:
-        return _from_moments(moments_of(source), settings)
+        return from_moments(moments_of(source), settings)
     if source.weights is not None and not source.weights.all():
         source = source.take(np.flatnonzero(source.weights))
     return _from_rows(source, settings)
@@ -44,7 +44,7 @@ def _from_rows(data: Data, settings: Settings) -> Pool:
     return _single(X, y - share @ y, weights, np.zeros(len(y)), sd**2, True, settings)
 
 
-def _from_moments(moments: Moments, settings: Settings) -> Pool:
+def from_moments(moments: Moments, settings: Settings) -> Pool:
     """At most p + 2 made-up rows with the same cross-products, which is all that a fit reads."""
     products = np.block([[moments.xx, moments.xy[:, None]], [moments.xy, moments.yy]]) / moments.n
     mean = np.append(moments.x_mean, moments.y_mean)
