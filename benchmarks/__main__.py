@@ -1,15 +1,17 @@
 """Time sparsefit beside its peers, and write the results that the book's speed page shows."""
 
 import argparse
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from .speed import cores, environments, prox, results, scale, startup
-from .speed.calibration import calibrate
+from .speed.calibration import Entry, calibrate
 from .speed.cases import JOBS, select
 from .speed.race import race
+from .speed.trial import SolverError
 
 OTHER_JOBS = {"prox": prox, "cores": cores, "startup": startup, "scale": scale}
 
@@ -32,7 +34,11 @@ def parse() -> argparse.Namespace:
 
 def run_races(job: str, options: argparse.Namespace) -> None:
     for case in select(job, options.cases, options.data, options.seed):
-        rows = race(case)
+        try:
+            rows = race(case)
+        except SolverError as error:
+            print(f"{job} {case.name}: {error}")
+            rows = [{"case": case.name, "solver": "sparsefit", "runs": 0} | asdict(Entry("failed"))]
         results.replace_rows(options.output / "speed.csv", job, rows)
         row = results.speed_ups(pd.DataFrame(rows).assign(job=job)).iloc[0]
         print(

@@ -10,7 +10,8 @@ from .accuracy import ACCURACY
 from .cases import Case
 from .environments import CACHE, PEERS, version
 from .settings import FIRST_EXPONENT, candidates
-from .trial import TIME_LIMIT, SolverError, Trial
+from .timing import TIME_LIMIT
+from .trial import SolverError, Trial
 
 STEP = 0.5  # tolerances are tried half a power of ten apart
 MARGIN = 2.0  # a peer this many times slower than the fastest is out of the race
@@ -47,6 +48,12 @@ def attempt(trial: Trial, solver: str, tol: float, settings: dict, limit: float)
     return Entry("ok" if error <= ACCURACY else "inaccurate", seconds, tol, settings, error)
 
 
+def stalled(entries: list[Entry]) -> bool:
+    """Whether tightening the tolerance has stopped helping, or has begun to hurt."""
+    last = entries[-1]
+    return any(last.error >= e.error * (0.9 if e.tol > 50 * last.tol else 10) for e in entries)
+
+
 def loosest(trial: Trial, peer: str, settings: dict, exponent: float, limit: float) -> Entry:
     """Bracket the loosest tolerance that is accurate, jumping by the error that each run leaves."""
     tight, loose, entries = -20.0, 0.0, []
@@ -60,8 +67,8 @@ def loosest(trial: Trial, peer: str, settings: dict, exponent: float, limit: flo
             if entry.seconds > limit:  # a tighter tolerance would be slower still
                 entries.append(replace(entry, status="stopped"))
                 break
-            if entry.error > 10 * min(e.error for e in entries if e.status != "stopped"):
-                break  # tightening makes it worse
+            if all(e.status == "inaccurate" for e in entries) and stalled(entries):
+                break
         else:
             tight = exponent
         if entry.status == "stopped":

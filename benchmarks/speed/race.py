@@ -12,8 +12,8 @@ from .calibration import MARGIN, Entry, Standings, attempt, calibrate, confirm, 
 from .cases import Case
 from .environments import version
 from .problem import Problem
-from .timing import alternate, clock
-from .trial import TIME_LIMIT, Trial
+from .timing import TIME_LIMIT, alternate, clock
+from .trial import Trial
 
 
 def contenders(standings: Standings) -> list[tuple[str, Entry]]:
@@ -42,8 +42,9 @@ def race(case: Case) -> list[dict]:
         checked.append(("sparsefit", attempt(trial, "sparsefit", ACCURACY, {}, TIME_LIMIT)))
         accurate = [(name, entry) for name, entry in checked if entry.status == "ok"]
         timers = [partial(trial.time, name, entry.tol, entry.settings) for name, entry in accurate]
-        # sparsefit's checked run is not counted, in case it compiled something.
-        times = alternate(timers, [[e.seconds] * (name != "sparsefit") for name, e in accurate])
+        # sparsefit's checked run may have compiled something, so it counts only if it is long.
+        first = [[e.seconds] * int(name != "sparsefit" or e.seconds > 20) for name, e in accurate]
+        times = alternate(timers, first)
     timed = [(name, entry, 1) for name, entry in checked if entry.status != "ok"]
     for (name, entry), runs in zip(accurate, times, strict=True):
         timed.append((name, replace(entry, seconds=np.median(runs)), len(runs)))

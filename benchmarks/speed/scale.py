@@ -14,10 +14,9 @@ import numpy as np
 import sparsefit as sf
 
 from .environments import ONE_THREAD, ROOT
-from .timing import alternate, clock
+from .timing import TIME_LIMIT, alternate, clock
 from .workloads import Shape, simulate_design, simulate_response
 
-TIME_LIMIT = 300  # CPU seconds
 CHUNK_ROWS = 100_000
 SIZES = {
     "sparse": Shape(200, 200_000, 20, density=0.001),

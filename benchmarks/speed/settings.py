@@ -22,9 +22,14 @@ def _options(peer: str, problem: Problem) -> list[dict]:
     gram = family == "gaussian" and not sparse.issparse(problem.X) and p <= 3 * n
     if peer == "sortedl1":
         options = [{}, {"hybrid_cd_type": "permuted"}] + [{"screening": "none"}] * (n > p)
-        # On counts its own stopping rule can stall at a solution that is already accurate.
-        cap = {"max_iter": 1000} if family == "poisson" else {}
-        return [option | cap for option in options[: 1 if problem.lam is None else None]]
+        if problem.lam is None:
+            return options[:1]
+        if family != "poisson":
+            return options
+        # On counts its stopping rule can stall long after the solution is accurate.
+        if n > p:
+            return [{"screening": "none", "max_iter": cap} for cap in (3, 5, 20)]
+        return [option | {"max_iter": 1000} for option in options]
     if problem.lam is not None:
         return [{"solver": "FISTA"}] * (peer == "skglm" and not problem.intercept)
     if family != "gaussian":

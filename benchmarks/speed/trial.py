@@ -21,12 +21,11 @@ from . import accuracy
 from .environments import ONE_THREAD, ROOT, interpreter
 from .problem import Problem, load_fit
 from .solvers import path_fit
-
-TIME_LIMIT = 120.0  # CPU seconds; a run that is stopped gives a lower bound on its time
+from .timing import TIME_LIMIT
 
 
 class SolverError(Exception):
-    """A solver raised an error, or died."""
+    """A solver raised an error or died, or the reference fit failed."""
 
 
 class Worker:
@@ -120,5 +119,5 @@ class Trial:
             not accuracy.error(replace(self.problem, cv=False), fit, bounds)
             < accuracy.ACCURACY / 20
         ):
-            raise RuntimeError("The reference fit is too loose to judge the solvers by.")
+            raise SolverError("the reference fit is too loose to judge the solvers by")
         return bounds
