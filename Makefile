@@ -8,6 +8,8 @@ READY := $(VENV)/.installed
 PYTEST := "$(BIN)/python" -m pytest -q -n $(JOBS)
 EXECUTE := "$(BIN)/python" book/_tools/refresh.py --jobs $(JOBS)
 BUILD := "$(BIN)/jupyter-book" build . --all --quiet --warningiserror --nitpick --keep-going
+# Jupyter refuses root unless told, and in a container there is often no other user.
+AS_ROOT := $(if $(filter 0,$(shell id -u)),--allow-root)
 
 .PHONY: book test lint unit chapters site refresh lab bench clean fresh-kernels
 .NOTPARALLEL:
@@ -48,7 +50,7 @@ refresh: $(READY)
 	$(EXECUTE) $(CHAPTERS)
 
 lab: $(READY)
-	"$(BIN)/jupyter" lab --notebook-dir=. --LabApp.default_url=/lab/tree/book/index.ipynb
+	"$(BIN)/jupyter" lab --LabApp.default_url=/lab/tree/book/index.ipynb $(AS_ROOT) $(LAB_OPTIONS)
 
 bench: $(READY)
 	"$(BIN)/python" -m benchmarks $(if $(DATA),--data "$(DATA)")
