@@ -7,6 +7,7 @@ in CPU seconds after a warm-up. sortedl1 runs at its defaults, for the single va
 """
 
 import argparse
+import signal
 import subprocess
 from pathlib import Path
 
@@ -20,14 +21,16 @@ from benchmarks.speed.timing import ROUNDS, clock
 
 RESULTS = Path(__file__).parents[1] / "results" / "selector_speed.csv"
 DATA_SETS = ("riboflavin", "wheat")
+PATIENCE = 15.0  # CPU seconds after which the peer is stopped: on wheat it needs minutes
 
 # sortedl1 lives in the peers' environment, so it is timed in a process of its own.
 PEER = """
-import sys, time, numpy as np, sortedl1
+import signal, sys, time, numpy as np, sortedl1
 data = np.load(sys.argv[1])
 X, y = data["X"].astype(float), data["y"]
 X = np.asfortranarray((X - X.mean(axis=0)) / X.std(axis=0))
 sortedl1.Slope().fit(X[:, :10], y)
+signal.setitimer(signal.ITIMER_PROF, float(sys.argv[2]))
 start = time.process_time()
 sortedl1.Slope().cv(X, y, n_folds=5, q=[0.1])
 print(time.process_time() - start)
@@ -42,9 +45,19 @@ def measure(file: Path) -> dict:
     with threadpool_limits(1):
         select(X, y)
         ours = np.median([clock(lambda: select(X, y))[0] for _ in range(ROUNDS)])
-    command = [environments.interpreter("sortedl1"), "-c", PEER, file]
-    peer = float(subprocess.check_output(command, env=environments.ONE_THREAD))
-    return {"data": file.stem, "selector": ours, "sortedl1_cv": peer, "speed_up": peer / ours}
+    command = [environments.interpreter("sortedl1"), "-c", PEER, file, str(PATIENCE)]
+    run = subprocess.run(command, env=environments.ONE_THREAD, stdout=subprocess.PIPE, check=False)
+    stopped = run.returncode == -signal.SIGPROF
+    if not stopped:
+        run.check_returncode()
+    peer = PATIENCE if stopped else float(run.stdout)
+    return {
+        "data": file.stem,
+        "selector": ours,
+        "sortedl1_cv": peer,
+        "speed_up": peer / ours,
+        "peer_stopped": stopped,  # if so, its time and the speed-up are lower bounds
+    }
 
 
 def main() -> None:
