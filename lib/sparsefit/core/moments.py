@@ -14,7 +14,7 @@ from sparsefit.core.options import require_memory
 from sparsefit.core.parallel import count_workers, run_tasks, track
 from sparsefit.core.scaling import FAR_FROM_ZERO, describe_columns
 from sparsefit.core.validation import Data, check_data, compare_names
-from sparsefit.solver.arrays import Floats, Matrix
+from sparsefit.solver.arrays import Floats
 
 ROWS_AT_ONCE = 1024  # Centred in a buffer that stays in the cache.
 
@@ -145,40 +145,35 @@ def moments_of(data: Data) -> Moments:
     p, n = data.n_features, float(data.n)
     way_out = "Fit from the rows, which needs no p by p matrix, or keep fewer columns."
     require_memory(3.0 * p * p, f"Working with the moments of {p:,} columns", way_out)
-    w = np.ones(len(data.y)) if data.weights is None else data.weights
-    y = data.y if data.offset is None else data.y - data.offset
-    y_mean = y[w.argmax()] + w @ (y - y[w.argmax()]) / n  # Exact for a constant.
-    y = y - y_mean
-    if sparse.issparse(data.X):
-        x_mean, xx, xy = _sparse_products(data.X, y, w, n)
-    else:
-        x_mean, xx, xy = _dense_products(data.X, y, w, n, data.weights is not None)
-    return Moments(n, x_mean, float(y_mean), xx, xy, float(w @ y**2), data.names)
+    products = _sparse_products if sparse.issparse(data.X) else _dense_products
+    x_mean, xx, xy = products(data)
+    xx *= n
+    y_mean, y = data.centered_y
+    return Moments(n, x_mean, y_mean, xx, xy * n, float(data.shares @ y**2 * n), data.names)
 
 
-def _dense_products(
-    X: Floats, y: Floats, w: Floats, n: float, weighted: bool
-) -> tuple[Floats, ...]:
-    mean = w @ X / n
-    least_variance = ((X[:64] - mean) ** 2).sum(axis=0) / n
-    if not weighted and (mean**2 <= FAR_FROM_ZERO * least_variance).all():
-        return mean, X.T @ X - np.outer(mean, mean) * n, y @ X - mean * y.sum()
+def _dense_products(data: Data) -> tuple[Floats, ...]:
+    """The means of the columns, their covariances, and their covariances with y."""
+    X, w, y = data.X, data.shares, data.centered_y[1]
+    mean, square, xy = data.column_means
+    if data.weights is None and (mean**2 <= FAR_FROM_ZERO * (square - mean**2)).all():
+        return mean, X.T @ X / len(X) - mean[:, None] * mean, xy
     xx, xy, drift = np.zeros((len(mean), len(mean))), np.zeros(len(mean)), np.zeros(len(mean))
     root, step = np.sqrt(w), max(ROWS_AT_ONCE, 2**18 // len(mean))
     for start in range(0, len(X), step):
         rows = slice(start, start + step)
         block = X[rows] - mean
-        if weighted:
-            block *= root[rows, None]
+        block *= root[rows, None]
         xx += block.T @ block
         xy += (root[rows] * y[rows]) @ block
-        drift += root[rows] @ block / n  # The rounding error in the mean.
-    return mean + drift, xx - np.outer(drift, drift) * n, xy - drift * (w @ y)
+        drift += root[rows] @ block  # The rounding error in the mean.
+    return mean + drift, xx - np.outer(drift, drift), xy - drift * (w @ y)
 
 
-def _sparse_products(X: Matrix, y: Floats, w: Floats, n: float) -> tuple[Floats, ...]:
-    X, shift, mean, sd = describe_columns(X, w / n)
+def _sparse_products(data: Data) -> tuple[Floats, ...]:
+    w, y = data.shares, data.centered_y[1]
+    X, shift, mean, sd = describe_columns(data.X, w, data.column_means)
     rooted = sparse.diags_array(np.sqrt(w)) @ X
-    xx = (rooted.T @ rooted).toarray() - np.outer(mean, mean) * n
+    xx = (rooted.T @ rooted).toarray() - np.outer(mean, mean)
     xx[sd == 0] = xx[:, sd == 0] = 0.0
     return mean + shift, xx, ((w * y) @ X - mean * (w @ y)) * (sd > 0)

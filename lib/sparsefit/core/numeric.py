@@ -12,10 +12,18 @@ Names = np.ndarray | None
 
 
 def check_matrix(X: Any, name: str = "X") -> tuple[Matrix, Names]:
-    """X as a contiguous float64 array or a CSC array, and its column names if it has any.
+    """X as a finite, contiguous float64 array or a CSC array, and its column names if it has any.
 
     The result may share memory with X, and must not be written to.
     """
+    X, names = as_matrix(X, name)
+    if not _squares_are_finite(X.ravel(order="K") if isinstance(X, np.ndarray) else X.data):
+        blame_column(X, names, name)
+    return X, names
+
+
+def as_matrix(X: Any, name: str) -> tuple[Matrix, Names]:
+    """`check_matrix`, without the pass over X that looks for values that are not finite."""
     X, names = as_pandas(X), None
     if isinstance(X, pd.DataFrame):
         if not X.columns.is_unique:
@@ -35,8 +43,6 @@ def check_matrix(X: Any, name: str = "X") -> tuple[Matrix, Names]:
         X = _frame_values(pd.DataFrame(X), name)
     if isinstance(X, np.ndarray) and not (X.flags.forc and X.flags.aligned):
         X = X.copy(order="K")
-    if not _squares_are_finite(X.ravel(order="K") if isinstance(X, np.ndarray) else X.data):
-        _blame_column(X, names, name)
     return X, names
 
 
@@ -57,6 +63,8 @@ def check_vector(
 
 def one_column(v: Any, name: str, length: int | None = None) -> Any:
     """v as a Series or a one-dimensional array of any type."""
+    if type(v) is np.ndarray and v.ndim == 1 and length in (None, len(v)):
+        return v
     v = as_pandas(v)
     if isinstance(v, pd.DataFrame) and v.shape[1] == 1:
         v = v.iloc[:, 0]
@@ -85,7 +93,7 @@ def _column_names(table: Any) -> list[str]:
 
 def _as_array(values: Any, name: str) -> np.ndarray:
     if np.ma.isMaskedArray(values):
-        return values.astype(np.float64).filled(np.nan)
+        return np.ma.filled(values.astype(np.float64), np.nan)
     try:
         return np.asarray(values)
     except ValueError as error:
@@ -96,7 +104,8 @@ def _check_shape(shape: tuple[int, ...], name: str) -> None:
     if len(shape) != 2:
         raise ValueError(
             f"{name} must be a 2D table of rows by columns; got shape {shape}. "
-            f"Reshape your data: one feature is {name}.reshape(-1, 1), or frame[['name']]."
+            f"Reshape your data: one feature is {name}.reshape(-1, 1) or frame[['name']], "
+            f"and one row is {name}.reshape(1, -1) or frame.iloc[[0]]."
         )
     if 0 in shape:
         what = "sample(s)" if shape[0] == 0 else "feature(s)"
@@ -155,7 +164,8 @@ def _squares_are_finite(values: Floats) -> bool:
     return bool(np.vdot(values, values) < np.inf)
 
 
-def _blame_column(X: Matrix, names: Names, name: str) -> None:
+def blame_column(X: Matrix, names: Names, name: str) -> None:
+    """Raise the error for an X that is known not to be finite."""
     with np.errstate(all="ignore"):
         sizes = np.nan_to_num(abs(X).sum(axis=0), nan=np.inf, posinf=np.inf)
     j, others = int(sizes.argmax()), int(np.isinf(sizes).sum()) - 1

@@ -151,6 +151,7 @@ class Problem:
     ) -> Path:
         """With no penalty every usable column is free, and the fit is direct."""
         usable = np.isfinite(penalty.thresholds) & (self.inverse_scale > 0)
+        usable &= self.design.null_loss > 0
         direct = self.like(self.source, self.free | usable)._null_fit()
         direct = replace(
             direct, alphas=np.zeros(1), penalty=penalty, scale=inverse(self.inverse_scale)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from sparsefit.solver.arrays import Floats, Matrix
-from sparsefit.solver.kernels.columns import first_two_moments
+from sparsefit.solver.products import column_sums
 
 # Centring after the fact loses as many digits as mean^2 / variance has.
 FAR_FROM_ZERO = 1e3
@@ -28,9 +28,12 @@ def spread(variance: Floats, mean: Floats) -> Floats:
     return sd
 
 
-def describe_columns(X: Matrix, w: Floats) -> Columns:
-    """Summarise X under weights that sum to one. It is copied only if it needs shifting."""
-    mean, square = _moments(X, w)
+def describe_columns(X: Matrix, w: Floats, means: Floats | None = None) -> Columns:
+    """Summarise X under weights that sum to one. It is copied only if it needs shifting.
+
+    ``means`` is the result of `column_sums`, if that is at hand.
+    """
+    mean, square, _ = column_sums(X, w, w) if means is None else means.copy()
     variance = square - mean**2
     far = (mean**2 > FAR_FROM_ZERO * variance).nonzero()[0]
     shift = np.zeros(len(mean))
@@ -38,7 +41,7 @@ def describe_columns(X: Matrix, w: Floats) -> Columns:
         return Columns(X, shift, mean, np.sqrt(variance))
     # Such a column has hardly any zeros, so even a sparse X can hold it shifted.
     block = (X[:, far].toarray() if sparse.issparse(X) else X[:, far]) - mean[far]
-    remainder, square = _moments(block, w)
+    remainder, square, _ = column_sums(block, w, w)
     variance[far] = square - remainder**2
     sd = spread(variance, mean)
     if not sd[far].any():
@@ -48,13 +51,3 @@ def describe_columns(X: Matrix, w: Floats) -> Columns:
         ones = sparse.csc_array(np.ones((X.shape[0], 1)))
         return Columns(sparse.csc_array(X - ones @ sparse.csc_array(shift[None])), shift, mean, sd)
     return Columns(X - shift, shift, mean, sd)
-
-
-def _moments(X: Matrix, w: Floats) -> Floats:
-    if sparse.issparse(X):
-        squares = sparse.csc_array((X.data**2, X.indices, X.indptr), shape=X.shape)
-        return np.array([w @ X, w @ squares])
-    transposed = not X.flags.c_contiguous
-    view = np.ascontiguousarray(X.T if transposed else X).view()
-    view.flags.writeable = False  # So that one compiled version serves read-only input too.
-    return first_two_moments(view, w, transposed)

@@ -33,9 +33,11 @@ class _Standardized:
     def _choose_scales(
         self, mean: Floats, sd: Floats, free: Indices, fit_intercept: bool, standardize: bool
     ) -> None:
-        # Without an intercept a constant column is a regressor, though it cannot be standardised.
+        # Without an intercept a constant column is a regressor, and is scaled by its own value.
         self.size = sd if fit_intercept else np.hypot(mean, sd)
-        self.inverse_scale = inverse(sd) if standardize else (self.size > 0) * 1.0
+        self.inverse_scale = (
+            inverse(np.where(sd > 0, sd, self.size)) if standardize else np.sign(self.size)
+        )
         self.inverse_scale[free] = 0.0
         self.free_scale = inverse(self.size[free])
 
@@ -45,8 +47,8 @@ class StandardizedRows(_Standardized):
         if data.weights is not None and not data.weights.all():
             data = data.take(np.flatnonzero(data.weights))
         X, n, self.fit_intercept = data.X, len(data.y), fit_intercept
-        w = np.full(n, 1 / n) if data.weights is None else data.weights / data.n
-        shifted, shift, mean, sd = describe_columns(X, w)
+        w = data.shares
+        shifted, shift, mean, sd = describe_columns(X, w, data.column_means)
         if fit_intercept:
             X = shifted
         else:
@@ -64,9 +66,14 @@ class StandardizedRows(_Standardized):
             self.center[free] = shift[free] + mean[free] * fit_intercept
             block = (block - mean[free] * fit_intercept) * self.free_scale
             columns = np.vstack((columns, block.T))
-        family = FAMILIES[data.family]
+        family, xy = FAMILIES[data.family], None
+        if not (len(free) or data.offset is not None or shifted is not data.X):
+            if fit_intercept:  # The null residual is then the centred y, in every family.
+                xy = data.column_means[2] * self.inverse_scale
+            elif data.family == "gaussian":
+                xy = (data.column_means[2] + data.centered_y[0] * mean) * self.inverse_scale
         self.design = RowDesign(
-            X, data.y, w, center, self.inverse_scale, columns, family, data.offset
+            X, data.y, w, center, self.inverse_scale, columns, family, data.offset, xy
         )
 
     def restore(self, solution: Solution) -> Restored:
@@ -85,9 +92,9 @@ class StandardizedMoments(_Standardized):
             xy, yy = xy + m.n * m.y_mean * m.x_mean, yy + m.n * m.y_mean**2
             self.center, self.level = np.zeros_like(sd), 0.0
         scale = self.inverse_scale
-        gram = np.outer(scale, scale)
+        root = scale / m.n**0.5
+        gram = root[:, None] * root
         gram *= xx
-        gram /= m.n
         self._null_free, self._loadings = np.empty(0), np.empty((len(sd), 0))
         zy, total = xy * scale / m.n, yy / m.n
         left = total
@@ -96,7 +103,7 @@ class StandardizedMoments(_Standardized):
             V, u = (xx[:, free] / m.n) @ T.T * scale[:, None], T @ xy[free] / m.n
             self._null_free, self._loadings = u @ T, V @ T
             gram -= V @ V.T
-            zy, left = zy - V @ u, total - u @ u
+            zy, left = zy - V @ u, total - float(u @ u)
         if left <= 1e-14 * total + 1e-28 * m.y_mean**2:  # Only rounding error is left to fit.
             zy, left = np.zeros_like(zy), 0.0
         self.design = GramDesign(gram, zy, left)

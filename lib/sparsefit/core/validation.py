@@ -1,6 +1,7 @@
 """The one place where a user's X, y, weights and offset are checked."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -8,10 +9,18 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from sparsefit.core.numeric import Names, check_matrix, check_vector, one_column
+from sparsefit.core.numeric import (
+    Names,
+    as_matrix,
+    blame_column,
+    check_matrix,
+    check_vector,
+    one_column,
+)
 from sparsefit.core.options import check_option
 from sparsefit.solver import FAMILIES
 from sparsefit.solver.arrays import Floats, Indices, Mask, Matrix
+from sparsefit.solver.products import column_sums
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,24 @@ class Data:
     def n_features(self) -> int:
         return self.X.shape[1]
 
+    @cached_property
+    def shares(self) -> Floats:
+        """The weights, scaled to sum to one."""
+        return np.full(len(self.y), 1 / self.n) if self.weights is None else self.weights / self.n
+
+    @cached_property
+    def centered_y(self) -> tuple[float, Floats]:
+        """The mean of y less the offset, exact for a constant, and the deviations from it."""
+        y = self.y if self.offset is None else self.y - self.offset
+        first = y[self.shares.argmax()]
+        mean = float(first + self.shares @ (y - first))
+        return mean, y - mean
+
+    @cached_property
+    def column_means(self) -> Floats:
+        """From one pass over X: the mean of each column, of its square, and of it times centred y."""
+        return column_sums(self.X, self.shares, self.shares * self.centered_y[1])
+
     def take(self, rows: Indices) -> "Data":
         """Some of the rows, by position."""
         if not isinstance(self.X, np.ndarray):
@@ -54,13 +81,18 @@ def check_data(
     check_option("family", family, FAMILIES)
     if y is None:
         raise ValueError("This fit requires y to be passed, but the target y is None.")
-    values, names = check_matrix(X)
+    values, names = as_matrix(X, "X")
     n = values.shape[0]
     response, classes = check_response(y, n, family)
     weights = None if sample_weight is None else _check_weights(sample_weight, n)
     shift = None if offset is None else check_vector(offset, "offset", n)
     check_aligned(X, y=y, sample_weight=sample_weight, offset=offset)
-    return Data(values, response, weights, shift, names, family, classes)
+    if classes is not None and weights is not None and np.ptp(response[weights > 0]) == 0:
+        raise ValueError("y has only one class in the rows with a positive sample_weight.")
+    data = Data(values, response, weights, shift, names, family, classes)
+    if not data.column_means[1].max() < np.inf:
+        blame_column(values, names, "X")
+    return data
 
 
 def check_response(y: Any, n: int, family: str) -> tuple[Floats, np.ndarray | None]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[Any]  # Always float64, which NumPy's stubs lose track of in arithmetic.
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Matrix = Any  # A float64 array, or a scipy sparse array in CSC form.

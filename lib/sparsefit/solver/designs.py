@@ -8,6 +8,7 @@ from scipy import sparse
 from sparsefit.solver.arrays import Floats, Indices, Matrix
 from sparsefit.solver.duplicates import Duplicates, find_duplicates
 from sparsefit.solver.families import GAUSSIAN, Family
+from sparsefit.solver.products import few_times
 from sparsefit.solver.projection import fit_free, whitener
 
 
@@ -15,7 +16,7 @@ class GramDesign:
     """Least squares given ``X'X/n``, ``X'y/n`` and ``y'y/n``."""
 
     def __init__(self, gram: Floats, xy: Floats, yy: float) -> None:
-        self.gram = np.require(gram.T if gram.flags.f_contiguous else gram, np.float64, "CW")
+        self.gram = np.require(gram.T if gram.flags.f_contiguous else gram, np.float64, ["C", "W"])
         self.xy = np.array(xy, dtype=np.float64)
         self.null_loss = 0.5 * float(yy)
 
@@ -46,6 +47,8 @@ class RowDesign:
         Unpenalised columns, such as the intercept's.
     family : Family
     offset : array of shape (n,), optional
+    xy : array of shape (p,), optional
+        Saves a pass over X, if the caller knows it.
 
     Attributes
     ----------
@@ -64,6 +67,7 @@ class RowDesign:
         free: Floats | None = None,
         family: Family = GAUSSIAN,
         offset: Floats | None = None,
+        xy: Floats | None = None,
     ) -> None:
         n, p = X.shape
         self.X, self.y, self.family = X, y, family
@@ -76,14 +80,14 @@ class RowDesign:
         self.null_free, self.null_eta = fit_free(family, self.free, y, self.weights, self.offset)
         losses, residual, _ = family.expand(y, self.null_eta)
         self.null_loss = max(float(self.weights @ losses), 0.0)
-        self.xy = self.correlate((self.weights * residual)[None])[0]
+        self.xy = self.correlate((self.weights * residual)[None])[0] if xy is None else xy
         # What the free columns leave of y may be rounding error, which must not be fitted.
         if self.null_loss <= (1e-28 * (self.weights @ y**2) if family is GAUSSIAN else 1e-11):
             self.null_loss, self.xy = 0.0, np.zeros(p)
 
     def correlate(self, residuals: Floats) -> Floats:
         """``residuals @ Z``, for weighted residuals that are orthogonal to the free columns."""
-        products = np.ascontiguousarray(residuals @ self.X)
+        products = few_times(residuals, self.X)
         products *= self.inverse_scale
         return products
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,7 @@ from sparsefit.solver.subproblems import Batch, LeastSquares, WholeGram, Working
 
 EVERY = slice(None)
 LONGEST_STRIDE = 0.4  # Alpha falls by at most this ratio at once: warm starts are then close.
+STAGE_TOL = 1e-2  # Such stages are only passed through.
 MARGIN = 0.93  # Columns forecast to come this near their threshold join the working set.
 FEWEST_ADDED = 40
 
@@ -41,6 +42,10 @@ class Solution:
         coefs = np.zeros((len(self.alphas), self.n_features))
         coefs[:, self.columns] = self.values
         return coefs
+
+    def last(self) -> "Solution":
+        rows = {k: getattr(self, k)[-1:] for k in ("alphas", "values", "free", "losses", "gaps")}
+        return replace(self, converged=self.converged[-1:], **rows)
 
 
 class Solver:
@@ -108,7 +113,9 @@ class Solver:
         ``too_large`` or exact on the way, the last fit before that is returned.
         """
         alpha = max(level * math.sqrt(2 * self.design.null_loss), 1e-300)
-        fit = self.solve(np.array([alpha]))
+        fit = self.solve(np.array([alpha]), too_large)
+        if not len(fit.alphas):
+            return self.solve(np.geomspace(1.001 * self.alpha_max, alpha, 50), too_large).last()
         low, high, last = 1e-7 * alpha, alpha, None
         for _ in range(100):
             alpha, target = fit.alphas[0], level**2 * 2 * fit.losses[0]
@@ -139,11 +146,15 @@ class Solver:
         if isinstance(self._sub, WorkingSet) and usable.any():
             self._extend(np.flatnonzero(usable))
         self._sub.beta = np.where(usable, start, 0.0)[self._sub.columns]
-        self._alpha = 0.0  # No need to approach the first alpha by stages.
+        # The correlations at zero say nothing of this start, and it needs no approach by stages.
+        self._alpha, self._trail = 0.0, [(0.0, np.zeros(len(start)))]
 
     def _route(self, alphas: Floats) -> tuple[Floats, Mask]:
         """The alphas with stages added in their long strides, and which ones were asked for."""
-        route, wanted, previous = [], [], self._alpha
+        route, wanted, previous = [], [], min(self._alpha, self.alpha_max)
+        if len(alphas) > 8 and (alphas >= LONGEST_STRIDE * np.append(previous, alphas[:-1])).all():
+            self._alpha = alphas[-1]
+            return alphas, np.ones(len(alphas), dtype=bool)
         for alpha in alphas.tolist():
             previous = min(previous, self.alpha_max)
             if alpha < LONGEST_STRIDE * previous:
@@ -158,31 +169,33 @@ class Solver:
 
     def _follow(self, route: Floats, wanted: Mask, short: bool) -> Iterator[Batch]:
         """Yield the solutions along the route, a few at a time."""
-        position = 0
+        position, tolerances = 0, np.where(wanted, self.tol, STAGE_TOL)
         while position < len(route):
-            alphas = route[position:]
+            alphas, tols = route[position:], tolerances[position:]
             if isinstance(self._sub, WholeGram):
                 # Short batches let a large problem stop early, show progress and see Ctrl-C.
                 size = 200 if len(self.design.xy) <= (50 if short else 300) else 5
-                batch = self._sub.solve(self.penalty.on(EVERY), alphas[:size], self.tol)
+                batch = self._sub.solve(self.penalty.on(EVERY), alphas[:size], tols)
             else:
-                size = np.count_nonzero(alphas[: self.penalty.batch_size] >= 0.6 * alphas[0])
-                batch = self._solve_and_check(self._sub, alphas[:size], wanted[position:])
+                size = int((alphas[: self.penalty.batch_size] >= 0.55 * alphas[0]).sum())
+                batch = self._solve_and_check(self._sub, alphas[:size], tols, wanted[position:])
             position += len(batch.values)
             if len(batch.values):
                 yield batch
 
-    def _solve_and_check(self, sub: WorkingSet, alphas: Floats, wanted: Mask) -> Batch:
+    def _solve_and_check(
+        self, sub: WorkingSet, alphas: Floats, tols: Floats, wanted: Mask
+    ) -> Batch:
         """Solve on the working set, and keep the solutions that one pass over X confirms."""
         assert isinstance(self.design, RowDesign)
         self._admit(self._forecast(alphas[-1]), MARGIN * alphas[-1])
-        batch = sub.solve(self.penalty.on(sub.columns), alphas, self.tol)
+        batch = sub.solve(self.penalty.on(sub.columns), alphas, tols)
         if not self._outside.any():
             return batch
         J, correlations = self.penalty.on(EVERY), self.design.correlate(batch.residuals)
         for row, (alpha, g) in enumerate(zip(alphas, correlations, strict=True)):
             if wanted[row] and self._outside[find_violators(J, g, alpha)].any():
-                sub.rewind(batch, row)
+                sub.rewind(batch, row, alpha)
                 self._trail = [(alpha, g)]
                 self._admit(g, alpha)
                 self._trail.append((alphas[-1], correlations[-1]))
@@ -201,7 +214,7 @@ class Solver:
         """Add the worst violators of the optimality conditions, but not too many at once."""
         new = find_violators(self.penalty.on(EVERY), g, alpha)
         new = new[self._outside[new]]
-        most = max(FEWEST_ADDED, np.count_nonzero(self._sub.beta))
+        most = max(FEWEST_ADDED, int(np.count_nonzero(self._sub.beta)))
         if len(new) > most:
             new = new[np.argpartition(-self.penalty.urgency(g, new), most)[:most]]
         if len(new):

@@ -1,5 +1,7 @@
 """The problem restricted to a working set, for other families: proximal Newton."""
 
+import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -41,64 +43,73 @@ class Likelihood(WorkingSet):
             (alpha, point._replace(beta=np.concatenate((point.beta, zeros))))
             for alpha, point in self.trail
         ]
-        self.model = None
+        self.model, self.transposed = None, self.block.T
 
-    def rewind(self, batch: Batch, row: int) -> None:
-        super().rewind(batch, row)
+    def rewind(self, batch: Batch, row: int, alpha: float) -> None:
+        super().rewind(batch, row, alpha)
         self.gamma, self.trail = batch.free[row], []
 
-    def solve(self, J: Norm, alphas: Floats, tol: float) -> Batch:
+    def solve(self, J: Norm, alphas: Floats, tols: Floats) -> Batch:
         rows = []
-        for alpha in alphas:
+        for alpha, tol in zip(alphas.tolist(), tols.tolist()):
             point, gap, theta = self._minimize(J, alpha, tol, self._start(J, alpha))
             self.beta, self.gamma = point.beta, point.gamma
-            self.trail = [*self.trail[-1:], (alpha, point)]
+            self.trail = [*self.trail[-2:], (alpha, point)]
             scores = point.loss, point.loss + alpha * point.size, gap
             rows.append((point.beta, point.gamma, scores, theta))
         return Batch(*map(np.array, zip(*rows, strict=True)))
 
     def _at(self, J: Norm, beta: Floats, gamma: Floats) -> Point:
         design, weights = self.design, self.design.weights
-        eta = self.block.T @ beta + gamma @ design.free + design.offset
+        eta = self.transposed @ beta + gamma.dot(design.free) + design.offset
         losses, residual, variance = design.family.expand(design.y, eta)
         size = evaluate_norm(J, beta)
         return Point(
-            beta, gamma, eta, weights @ losses, size, weights * residual, weights * variance
+            beta,
+            gamma,
+            eta,
+            float(weights.dot(losses)),
+            size,
+            weights * residual,
+            weights * variance,
         )
 
     def _start(self, J: Norm, alpha: float) -> Point:
-        """The last solution, or its continuation in log alpha if that is better."""
+        """The last solution, or if it is better, a parabola in log alpha through the last three."""
         if len(self.trail) < 2:
             return self._at(J, self.beta, self.gamma)
-        (earlier, before), (later, last) = self.trail
-        if not earlier > later > alpha:
+        last, knots = self.trail[-1][1], [math.log(known / alpha) for known, _ in self.trail]
+        if not all(earlier > later > 0 for earlier, later in itertools.pairwise(knots)):
             return last
-        ahead = np.log(alpha / later) / np.log(later / earlier)
-        beta = last.beta + ahead * (last.beta - before.beta)
+        mix = np.array([math.prod(x / (x - k) for x in knots if x != k) for k in knots])
+        beta = mix.dot([point.beta for _, point in self.trail])
         beta[beta * last.beta <= 0] = 0.0
-        guess = self._at(J, beta, last.gamma + ahead * (last.gamma - before.gamma))
+        guess = self._at(J, beta, mix.dot([point.gamma for _, point in self.trail]))
         return guess if guess.loss + alpha * guess.size < last.loss + alpha * last.size else last
 
     def _minimize(
         self, J: Norm, alpha: float, tol: float, point: Point
     ) -> tuple[Point, float, Floats]:
         design, last_gap = self.design, np.inf
+        if design.null_loss == 0:  # The free columns already fit y.
+            return point, 0.0, np.zeros(len(design.y))
         for step in range(MOST_STEPS + 1):
             # The dual point is the residual after a Newton step in the free columns.
             T = whitener(design.free, point.variance)
-            nudge = T @ (design.free @ point.residual) @ T
-            theta = point.residual - point.variance * (nudge @ design.free)
+            nudge = T.dot(design.free.dot(point.residual)).dot(T)
+            theta = point.residual - point.variance * nudge.dot(design.free)
             g = self.block @ theta
             s = alpha / max(alpha, evaluate_dual_norm(J, g))
             objective = point.loss + alpha * point.size
             allowed = tol * objective + GAP_FLOOR * design.null_loss
-            gap = max(alpha * point.size - s * (g @ point.beta), 0.0)
-            if gap <= allowed or step == MOST_STEPS:  # Only now is the costly part needed.
+            gap = max(alpha * point.size - s * float(g.dot(point.beta)), 0.0)
+            # A warm start can be within tol and yet have the wrong pattern, so it takes a step.
+            if step and gap <= allowed or step == MOST_STEPS:  # Only now is the costly part needed.
                 dual = s * theta / design.weights
                 gap += max(design.weights @ design.family.divergence(design.y, point.eta, dual), 0)
                 if gap <= allowed or step == MOST_STEPS:
                     break
-            if gap > SLOW * last_gap:
+            if gap > SLOW * last_gap > 0:
                 self.model = None
             last_gap = gap
             accuracy = max(0.2 * allowed, 1e-3 * min(gap, objective) ** 2 / objective)
@@ -113,7 +124,7 @@ class Likelihood(WorkingSet):
             self.model.cover(self.block)
         beta = self.model.step(J, alpha, g, point.beta, 2 * point.loss, accuracy)
         direction = beta - point.beta
-        free_direction = nudge - direction @ self.model.V @ self.model.T
+        free_direction = nudge - direction.dot(self.model.V).dot(self.model.T)
         ceiling = point.loss + alpha * point.size + 1e-12 * self.design.null_loss
         for halvings in range(40):
             t = 0.5**halvings

@@ -13,7 +13,7 @@ SAME = 1e-9  # Magnitudes or weights this close, relatively, count as equal.
 class L1:
     """``sum(weights * abs(beta))``. Weights are positive, and an infinite one excludes."""
 
-    batch_size = 10  # Alphas solved between two passes over the whole design.
+    batch_size = 12  # Alphas solved between two passes over the whole design.
 
     def __init__(self, weights: Floats) -> None:
         self.weights = np.array(weights, dtype=np.float64)
@@ -52,8 +52,8 @@ class L1:
         return list(np.flatnonzero(beta)[:, None])
 
     def degrees_of_freedom(self, betas: Floats) -> Indices:
-        """The number of non-zero coefficients in each row."""
-        return (betas != 0).sum(axis=1)
+        """The number of non-zero coefficients in each row. Duplicates tie, and count once."""
+        return _count_magnitudes(betas)
 
     def typical_threshold(self) -> float:
         """The size of the penalty on one of the first coefficients to enter."""
@@ -99,11 +99,15 @@ class SortedL1:
 
     def degrees_of_freedom(self, betas: Floats) -> Indices:
         """The number of clusters in each row."""
-        return _ends_cluster(np.sort(np.abs(betas))[:, ::-1]).sum(axis=1)
+        return _count_magnitudes(betas)
 
     def typical_threshold(self) -> float:
         """The size of the penalty on one of the first coefficients to enter."""
         return float(self.lam[:20].mean())
+
+
+def _count_magnitudes(betas: Floats) -> Indices:
+    return _ends_cluster(np.sort(np.abs(betas))[:, ::-1]).sum(axis=1)
 
 
 def _ends_cluster(decreasing: Floats) -> np.ndarray:

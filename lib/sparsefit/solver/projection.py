@@ -12,8 +12,8 @@ RANK_TOLERANCE = 1e-9
 def whitener(free: Floats, weights: Floats) -> Floats:
     """T such that the rows of ``T @ free`` are an orthonormal basis, in the weighted product."""
     if len(free) <= 1:
-        square = (free * free) @ weights
-        return square[square > 0].reshape(-1, 1)[:, : len(free)] ** -0.5
+        square = (free * free).dot(weights)[None]
+        return square**-0.5 if len(free) and square[0, 0] > 0 else square[:0]
     _, singular, directions = np.linalg.svd((free * np.sqrt(weights)).T, full_matrices=False)
     kept = singular > RANK_TOLERANCE * singular[0]
     return directions[kept] / singular[kept, None]
@@ -27,8 +27,10 @@ def fit_free(
     Where the data are separable the likelihood has no maximum. Newton's method then stops,
     with finite coefficients, once a step gains nothing that matters.
     """
+    if not len(free):
+        return np.empty(0), offset
     T = whitener(free, weights)
-    level = family.link(weights @ y) - weights @ offset
+    level = family.link(float(weights @ y)) - weights @ offset
     gamma = T.T @ (T @ (free @ weights)) * level
     eta = offset + gamma @ free
     losses, residual, variance = family.expand(y, eta)

@@ -13,6 +13,7 @@ GAP_FLOOR = 1e-14  # Times the null objective: the part of a gap that rounding c
 LARGEST_FACTOR = 4000  # 128 MB. Larger patterns are solved by first-order steps alone.
 LARGEST_GRAM = 8000  # 512 MB. Larger working sets update residuals instead.
 PATIENCE = 200  # Kernel calls at one alpha before giving up.
+NO_RECORD = np.full(2, np.inf)  # The best objective and gap at an alpha not yet tried.
 
 
 def with_room(buffer: Floats, used: int, needed: int, most: int) -> Floats:
@@ -31,43 +32,54 @@ class Quadratic:
 
     def __init__(self, G: Gram, image_size: int, rank: int) -> None:
         m = len(G.diagonal)
-        self.capacity = min(2 * rank + 20, LARGEST_FACTOR)
+        self.capacity = min(max(2 * rank, 1500), LARGEST_FACTOR)
         R = np.empty((min(m, self.capacity) | 1,) * 2)
-        self.factor = Factor(R, np.zeros(1, np.intp), np.full(m, -1, np.intp), np.ones(m))
-        self.G, self.image = G, np.empty(image_size)
+        self.factor = Factor(
+            R, np.zeros(1, np.intp), np.zeros(1), np.full(m, -1, np.intp), np.ones(m)
+        )
+        self.G, self.image, self.trend = G, np.empty(image_size), np.zeros(m + 1)
 
     def enlarge(self, G: Gram, image_size: int) -> None:
         """Replace G by a matrix that has G as its top left corner."""
-        R, size, slot, sign = self.factor
+        R, size, ridge, slot, sign = self.factor
         added = len(G.diagonal) - len(slot)
         self.factor = Factor(
             with_room(R, size[0], min(len(G.diagonal), self.capacity), self.capacity),
             size,
+            ridge,
             np.concatenate((slot, np.full(added, -1, np.intp))),
             np.concatenate((sign, np.ones(added))),
         )
         self.G, self.image = G, np.empty(image_size)
+        self.trend = np.concatenate((self.trend[:-1], np.zeros(added), self.trend[-1:]))
 
     def minimize(
-        self, J: Norm, xy: Floats, yy: float, alphas: Floats, tol: float, floor: float, beta: Floats
+        self,
+        J: Norm,
+        xy: Floats,
+        yy: float,
+        alphas: Floats,
+        tols: Floats,
+        floor: float,
+        beta: Floats,
     ) -> tuple[Floats, Floats]:
         """Move beta along the alphas. Returns its values, and the loss, objective and gap."""
         values, scores = np.empty((len(alphas), len(beta))), np.empty((len(alphas), 3))
-        done, calls, record = 0, 0, np.full(2, np.inf)
+        done, calls, record = 0, 0, NO_RECORD
         while done < len(alphas):
             solved = minimize_along(
-                J, self.G, xy, yy, alphas[done:], tol, floor,
-                beta, self.image, self.factor, values[done:], scores[done:],
+                J, self.G, xy, yy, alphas[done:], tols[done:], floor,
+                beta, self.trend, self.image, self.factor, values[done:], scores[done:],
             )  # fmt: skip
             done += solved
             if done == len(alphas):
                 break
             if solved:
-                calls, record = 0, np.full(2, np.inf)
+                calls, record = 0, NO_RECORD
             if calls < PATIENCE and (scores[done, 1:] < record * (1 - 1e-14, 0.9)).any():
                 calls, record = calls + 1, np.minimum(record, scores[done, 1:])
             else:  # Stalled. The caller sees the gap, and warns.
-                done, calls, record = done + 1, 0, np.full(2, np.inf)
+                done, calls, record = done + 1, 0, NO_RECORD
         return values, scores
 
     def step(
@@ -77,7 +89,8 @@ class Quadratic:
         pushed = multiply(self.G, start, self.image)
         beta = start.copy()
         yy += (2 * g + pushed) @ start
-        self.minimize(J, g + pushed, yy, np.array([alpha]), 0.0, accuracy, beta)
+        self.trend[-1] = alpha
+        self.minimize(J, g + pushed, yy, np.array([alpha]), np.zeros(1), accuracy, beta)
         return beta
 
 
@@ -90,6 +103,7 @@ class WeightedQuadratic(Quadratic):
     def __init__(self, weights: Floats, free: Floats, most_columns: int) -> None:
         super().__init__(StoredGram(np.empty((0, 0)), np.empty(0)), 0, len(weights))
         self.weights, self.most_columns = weights, most_columns
+        self.uniform = weights.min() == weights.max()
         self.T = whitener(free, weights)
         self.basis = self.T @ free
         self.V = np.empty((0, len(self.basis)))
@@ -110,12 +124,19 @@ class WeightedQuadratic(Quadratic):
         m = len(block)
         matrix = with_room(self.G.matrix, old, m, self.most_columns)
         root = np.sqrt(self.weights)
-        new = block[old:] - self.V[old:] @ self.basis
-        new *= root
+        new, V = block[old:], self.V
+        if len(self.basis) > 1:  # Subtracting afterwards would lose the digits of what is left.
+            new, V = new - V[old:] @ self.basis, V[:, :0]
+        if not self.uniform:
+            new = new * root
         matrix[old:m, old:m] = new @ new.T
         if old:
-            new *= root
-            matrix[old:m, :old] = new @ block[:old].T
+            matrix[old:m, :old] = (new if self.uniform else new * root) @ block[:old].T
+        if self.uniform:
+            matrix[old:m, :m] *= self.weights[0]
+        if V.shape[1]:
+            matrix[old:m, :m] -= V[old:] * V.T
+        if old:
             matrix[:old, old:m] = matrix[old:m, :old].T
         return StoredGram(matrix, matrix.diagonal()[:m].copy())
 

@@ -8,6 +8,7 @@ from sparsefit.solver.arrays import Floats, Indices, Matrix
 from sparsefit.solver.designs import GramDesign, RowDesign
 from sparsefit.solver.kernels.gram import StoredGram
 from sparsefit.solver.kernels.minimize import Norm
+from sparsefit.solver.products import few_times
 from sparsefit.solver.quadratic import GAP_FLOOR, Quadratic, WeightedQuadratic
 
 
@@ -29,10 +30,10 @@ class WholeGram:
         self.columns, self.beta = np.arange(p), np.zeros(p)
         self.quadratic = Quadratic(StoredGram(design.gram, design.gram.diagonal().copy()), p, p)
 
-    def solve(self, J: Norm, alphas: Floats, tol: float) -> Batch:
+    def solve(self, J: Norm, alphas: Floats, tols: Floats) -> Batch:
         null = self.design.null_loss
         values, scores = self.quadratic.minimize(
-            J, self.design.xy, 2 * null, alphas, tol, GAP_FLOOR * null, self.beta
+            J, self.design.xy, 2 * null, alphas, tols, GAP_FLOOR * null, self.beta
         )
         nothing = np.empty((len(alphas), 0))
         return Batch(values, nothing, scores, nothing)
@@ -62,10 +63,10 @@ class WorkingSet:
         self._buffer[old:m] = self.design.block(new)
         self.block = self._buffer[:m]
 
-    def solve(self, J: Norm, alphas: Floats, tol: float) -> Batch:
+    def solve(self, J: Norm, alphas: Floats, tols: Floats) -> Batch:
         raise NotImplementedError
 
-    def rewind(self, batch: Batch, row: int) -> None:
+    def rewind(self, batch: Batch, row: int, alpha: float) -> None:
         """Go back to an earlier solution, before extending."""
         self.beta = batch.values[row].copy()
 
@@ -81,13 +82,19 @@ class LeastSquares(WorkingSet):
         super().extend(new)
         self.quadratic.cover(self.block)
 
-    def solve(self, J: Norm, alphas: Floats, tol: float) -> Batch:
+    def rewind(self, batch: Batch, row: int, alpha: float) -> None:
+        super().rewind(batch, row, alpha)
+        self.quadratic.trend[-1] = alpha
+
+    def solve(self, J: Norm, alphas: Floats, tols: Floats) -> Batch:
         design, quadratic = self.design, self.quadratic
         null = design.null_loss
         values, scores = quadratic.minimize(
-            J, design.xy[self.columns], 2 * null, alphas, tol, GAP_FLOOR * null, self.beta
+            J, design.xy[self.columns], 2 * null, alphas, tols, GAP_FLOOR * null, self.beta
         )
         loadings = values @ quadratic.V
-        residuals = design.y - design.null_eta - values @ self.block + loadings @ quadratic.basis
+        residuals = (
+            design.y - design.null_eta - few_times(values, self.block) + loadings @ quadratic.basis
+        )
         residuals *= design.weights
         return Batch(values, design.null_free - loadings @ quadratic.T, scores, residuals)

@@ -7,7 +7,8 @@ import numpy as np
 
 from sparsefit.solver.arrays import Floats, Indices
 from sparsefit.solver.kernels.compiler import kernel
-from sparsefit.solver.kernels.vectors import add_scaled, assign, dot
+from sparsefit.solver.kernels.gram import Gram, add_column, read_image
+from sparsefit.solver.kernels.vectors import assign, clear, count_nonzero, dot
 
 # With this ridge a singular pattern gives a very long step along a null direction,
 # which the line search cuts short where the pattern becomes simpler.
@@ -15,27 +16,55 @@ RIDGE = 1e-12
 
 
 class Factor(NamedTuple):
-    """``R'R = D'GD``. Feature j enters column ``slot[j]`` of D with ``sign[j]``; -1 is no slot."""
+    """``R'R = D'GD + ridge``. Feature j is in column ``slot[j]`` of D, if any, with ``sign[j]``."""
 
     R: Floats
-    size: Indices  # One number, in an array so that kernels can change it.
-    slot: Indices
+    size: Indices  # This and the ridge are numbers, in arrays so that kernels can change them.
+    ridge: Floats
+    slot: Indices  # -1 for none.
     sign: Floats
 
 
 @kernel
-def reset(factor: Factor) -> None:
-    factor.size[0] = 0
+def set_ridge(factor: Factor, ridge: float) -> None:
+    """Empty the factor, to start again with this ridge."""
+    factor.size[0], factor.ridge[0] = 0, ridge
     for j in range(len(factor.slot)):
         factor.slot[j] = -1
 
 
 @kernel
 def solve_lower(R: Floats, x: Floats) -> None:
-    """Overwrite x with the solution z of ``R'z = x``."""
-    for i in range(len(x)):
-        x[i] /= R[i, i]
-        add_scaled(-x[i], R[i, i + 1 :], x[i + 1 :])
+    """Overwrite x with the solution z of ``R'z = x``, four rows at a time to spare memory."""
+    k = len(x)
+    for i in range(0, k, 4):
+        end = min(i + 4, k)
+        for row in range(i, end):
+            x[row] *= 1.0 / R[row, row]
+            for j in range(row + 1, end):
+                x[j] -= x[row] * R[row, j]
+        if end < k:
+            a, b, c, d = x[i], x[i + 1], x[i + 2], x[i + 3]
+            for j in range(np.uint64(end), np.uint64(k)):
+                x[j] -= a * R[i, j] + b * R[i + 1, j] + c * R[i + 2, j] + d * R[i + 3, j]
+
+
+@kernel
+def solve_upper(R: Floats, x: Floats) -> None:
+    """Overwrite x with the solution z of ``Rz = x``, likewise."""
+    k = len(x)
+    for i in range((k - 1) // 4 * 4, -1, -4):
+        end = min(i + 4, k)
+        if end < k:
+            a = b = c = d = 0.0
+            for j in range(np.uint64(end), np.uint64(k)):
+                a, b = a + R[i, j] * x[j], b + R[i + 1, j] * x[j]
+                c, d = c + R[i + 2, j] * x[j], d + R[i + 3, j] * x[j]
+            x[i], x[i + 1], x[i + 2], x[i + 3] = x[i] - a, x[i + 1] - b, x[i + 2] - c, x[i + 3] - d
+        for row in range(end - 1, i - 1, -1):
+            for j in range(row + 1, end):
+                x[row] -= R[row, j] * x[j]
+            x[row] *= 1.0 / R[row, row]
 
 
 @kernel
@@ -44,8 +73,7 @@ def newton_direction(R: Floats, slope: Floats) -> Floats:
     d = np.empty(len(slope))
     assign(slope, d)
     solve_lower(R, d)
-    for i in range(len(d) - 1, -1, -1):
-        d[i] = (d[i] - dot(d[i + 1 :], R[i, i + 1 :])) / R[i, i]
+    solve_upper(R, d)
     return d
 
 
@@ -101,3 +129,27 @@ def without(x: Floats, s: int) -> Floats:
     for i in range(s, len(x) - 1):
         x[i] = x[i + 1]
     return x[:-1]
+
+
+@kernel
+def factor_support(G: Gram, beta: Floats, spare: Floats, factor: Factor) -> Indices:
+    """Give each non-zero coefficient a slot in the factor. Returns the feature in each slot."""
+    for j in range(len(beta) - 1, -1, -1):
+        if factor.slot[j] >= 0 and beta[j] == 0.0:
+            delete_slot(factor, factor.slot[j])
+    support = np.empty(count_nonzero(beta), np.intp)
+    for j in range(len(beta)):
+        if factor.slot[j] >= 0:
+            support[factor.slot[j]] = j
+    products = np.empty(len(support))
+    for j in range(len(beta)):
+        if factor.slot[j] < 0 and beta[j] != 0.0:
+            k = factor.size[0]
+            support[k], factor.slot[j] = j, k
+            clear(spare)
+            add_column(G, j, 1.0, spare)
+            for s in range(k + 1):
+                products[s] = read_image(G, support[s], spare)
+            products[k] += factor.ridge[0]
+            append_slot(factor, products)
+    return support

@@ -14,7 +14,7 @@ from sparsefit.solver.kernels.cholesky import (
     delete_slot,
     merge_slots,
     newton_direction,
-    reset,
+    set_ridge,
     without,
 )
 from sparsefit.solver.kernels.compiler import kernel
@@ -31,9 +31,11 @@ def newton_on_clusters(
     J: Sequence, G: Gram, g: Floats, alpha: float, beta: Floats, spare: Floats, factor: Factor
 ) -> None:
     """Minimise over the clusters' values. They may pass each other, merge or vanish, not split."""
+    if factor.ridge[0] > 0.0:
+        set_ridge(factor, 0.0)
     release_split_clusters(beta, factor)
     while not factor_new_clusters(G, beta, spare, factor):
-        reset(factor)  # Slots that have come to tie took up the room.
+        set_ridge(factor, 0.0)  # Slots that have come to tie took up the room.
     c, sizes, pull = _summarise(beta, g, factor)
     for step in range(2 * len(c) + 20):
         # A cluster that has just split may be only a rounding error wide.
@@ -180,3 +182,11 @@ def factor_new_clusters(G: Gram, beta: Floats, spare: Floats, factor: Factor) ->
             clear(spare)
             waiting = False
     return True
+
+
+@kernel
+def already_unique(
+    J: Sequence, G: Gram, g: Floats, alpha: float, beta: Floats, spare: Floats, factor: Factor
+) -> bool:
+    """Unequal weights break the ties that give the lasso many minimisers."""
+    return False

@@ -7,15 +7,16 @@ import numpy as np
 
 from sparsefit.solver.arrays import Floats, Indices
 from sparsefit.solver.kernels.cholesky import (
+    RIDGE,
     Factor,
-    append_slot,
     delete_slot,
+    factor_support,
     newton_direction,
     without,
 )
 from sparsefit.solver.kernels.compiler import kernel
 from sparsefit.solver.kernels.gram import Gram, add_column, read_image
-from sparsefit.solver.kernels.vectors import add_scaled, clear, count_nonzero
+from sparsefit.solver.kernels.vectors import add_scaled, count_nonzero
 
 
 class Weights(NamedTuple):
@@ -80,16 +81,25 @@ def coordinate_pass(
 def newton_on_support(
     J: Weights, G: Gram, g: Floats, alpha: float, beta: Floats, spare: Floats, factor: Factor
 ) -> None:
-    """Minimise with the signs held fixed, dropping each coefficient that reaches zero."""
+    """Minimise with the signs held fixed."""
     support = factor_support(G, beta, spare, factor)
-    b, slope = np.empty(len(support)), np.empty(len(support))
+    slope = np.empty(len(support))
     for s, j in enumerate(support):
-        b[s], slope[s] = beta[j], g[j] - math.copysign(alpha * J.w[j], beta[j])
+        slope[s] = g[j] - math.copysign(alpha * J.w[j], beta[j])
+    step_within_orthant(slope, support, beta, factor)
+
+
+@kernel
+def step_within_orthant(slope: Floats, support: Indices, beta: Floats, factor: Factor) -> None:
+    """Take Newton's step, dropping each coefficient that reaches zero on the way."""
+    b = np.empty(len(support))
+    for s, j in enumerate(support):
+        b[s] = beta[j]
     while True:
         d = newton_direction(factor.R, slope)
         t, blocking = 1.0, -1
         for s in range(len(b)):
-            if b[s] * (b[s] + t * d[s]) < 0.0:
+            if (b[s] + t * d[s] < 0.0) != (b[s] < 0.0):
                 t, blocking = -b[s] / d[s], s
         add_scaled(t, d, b)
         if blocking < 0:
@@ -102,23 +112,48 @@ def newton_on_support(
 
 
 @kernel
-def factor_support(G: Gram, beta: Floats, spare: Floats, factor: Factor) -> Indices:
-    """Give each non-zero coefficient a slot in the factor. Returns the feature in each slot."""
-    for j in range(len(beta) - 1, -1, -1):
-        if factor.slot[j] >= 0 and beta[j] == 0.0:
-            delete_slot(factor, factor.slot[j])
-    support = np.empty(count_nonzero(beta), np.intp)
-    for j in range(len(beta)):
-        if factor.slot[j] >= 0:
-            support[factor.slot[j]] = j
-    products = np.empty(len(support))
-    for j in range(len(beta)):
-        if factor.slot[j] < 0 and beta[j] != 0.0:
-            k = factor.size[0]
-            support[k], factor.slot[j] = j, k
-            clear(spare)
-            add_column(G, j, 1.0, spare)
-            for s in range(k + 1):
-                products[s] = read_image(G, support[s], spare)
-            append_slot(factor, products)
-    return support
+def least_norm(
+    J: Weights, G: Gram, g: Floats, alpha: float, beta: Floats, spare: Floats, factor: Factor
+) -> bool:
+    """Where dependent columns, such as a factor's dummies, give many minimisers, take the shortest.
+
+    The factor's ridge confines a step towards zero to the null space of the support, in which
+    neither the fit nor the penalty changes. Returns whether there was anything to choose.
+    """
+    k, moved = count_nonzero(beta), False
+    if k == 0 or k != factor.size[0]:
+        return False
+    for _ in range(3):
+        tied = False
+        for j in range(len(beta)):
+            s = factor.slot[j]
+            if s >= 0:
+                tied |= factor.R[s, s] ** 2 < 100.0 * RIDGE * G.diagonal[j]
+            elif abs(abs(g[j]) - alpha * J.w[j]) < 1e-11 * abs(g[j]) and k < len(factor.R):
+                beta[j], tied, k = math.copysign(1e-200, g[j]), True, k + 1
+        if not tied:
+            break
+        support = factor_support(G, beta, spare, factor)
+        slope = np.empty(len(support))
+        for s, j in enumerate(support):
+            slope[s] = -RIDGE * G.diagonal[j] * beta[j]
+        step_within_orthant(slope, support, beta, factor)
+        moved, k = True, factor.size[0]
+    return moved
+
+
+@kernel
+def no_splitting(
+    J: Weights,
+    G: Gram,
+    xy: Floats,
+    g: Floats,
+    alpha: float,
+    reduction: float,
+    beta: Floats,
+    dual: Floats,
+    spare: Floats,
+    factor: Factor,
+) -> int:
+    """The lasso's pattern changes little along a path, so Newton's method is always quicker."""
+    return 0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparsefit.solver.arrays import Floats, Indices
-from sparsefit.solver.kernels import clusters, l1, sorted_l1
+from sparsefit.solver.kernels import clusters, l1, sorted_l1, splitting
 from sparsefit.solver.kernels.cholesky import Factor
 from sparsefit.solver.kernels.compiler import by_type, entry_point, kernel
 from sparsefit.solver.kernels.gram import Gram, compute_image, correlations, costs
@@ -21,6 +21,8 @@ first_order_step = by_type(
     {Weights: l1.coordinate_pass, Sequence: sorted_l1.proximal_gradient_step}
 )
 newton_step = by_type({Weights: l1.newton_on_support, Sequence: clusters.newton_on_clusters})
+split = by_type({Weights: l1.no_splitting, Sequence: splitting.split})
+break_ties = by_type({Weights: l1.least_norm, Sequence: clusters.already_unique})
 
 ROUNDS = 30  # Then control returns to Python, which can see Ctrl-C.
 STEPS_PER_CHECK = 10
@@ -55,20 +57,31 @@ def minimize(
     spare, L = np.empty(len(image)), 1e-300
     for j in range(len(beta)):
         L = max(L, G.diagonal[j])
-    g = correlations(G, xy, image)
-    loss, objective, gap = duality_gap(J, g, xy, yy, alpha, beta)
-    for rounds in range(ROUNDS):
+    splits, settled, dual = 0, False, np.empty(len(beta))
+    for rounds in range(ROUNDS + 1):
+        compute_image(G, beta, image)
+        g = correlations(G, xy, image)
+        loss, objective, gap = duality_gap(J, g, xy, yy, alpha, beta)
+        allowed = tol * objective + floor
         # A warm start can be within tol and yet have the wrong pattern.
-        if gap <= (tol * objective if rounds else 0.0) + floor:
-            break
+        if gap <= (allowed if rounds else floor) or rounds == ROUNDS:
+            if settled or rounds == ROUNDS or not break_ties(J, G, g, alpha, beta, spare, factor):
+                break
+            settled = True
+            continue
+        if rounds == 0:
+            assign(g, dual)
+        if splits < 2 * splitting.MOST_ITERATIONS and rounds < 8:
+            reduction = min(0.2 * allowed / gap, 0.2)
+            used = split(J, G, xy, g, alpha, reduction, beta, dual, spare, factor)
+            if used > 0:
+                splits += used
+                continue
         L = first_order_step(J, G, xy, alpha, beta, image, L)
         steps = affordable_steps(J, G, beta, factor)
         L, finished = descend(J, G, xy, yy, alpha, tol, beta, image, L, steps)
         if not finished and pattern_size(J, beta) <= len(factor.R):
             newton_step(J, G, correlations(G, xy, image), alpha, beta, spare, factor)
-        compute_image(G, beta, image)
-        g = correlations(G, xy, image)
-        loss, objective, gap = duality_gap(J, g, xy, yy, alpha, beta)
     return loss, objective, gap
 
 
@@ -132,9 +145,10 @@ def minimize_along(
     xy: Floats,
     yy: float,
     alphas: Floats,
-    tol: float,
+    tols: Floats,
     floor: float,
     beta: Floats,
+    trend: Floats,
     image: Floats,
     factor: Factor,
     values: Floats,
@@ -143,13 +157,21 @@ def minimize_along(
     """Solve at each alpha, starting from the last, and return how many converged in a row.
 
     Row i of ``values`` receives beta, and row i of ``scores`` the loss, objective and gap.
+    ``trend`` holds the derivative of beta in alpha, followed by the alpha that beta solves.
     """
-    compute_image(G, beta, image)
     for i, alpha in enumerate(alphas):
-        loss, objective, gap = minimize(J, G, xy, yy, alpha, tol, floor, beta, image, factor)
+        stride = alpha - trend[-1]
+        for j in range(len(beta)):
+            values[i, j] = beta[j]
+            beta[j] += stride * trend[j] if beta[j] != 0.0 else 0.0
+        loss, objective, gap = minimize(J, G, xy, yy, alpha, tols[i], floor, beta, image, factor)
+        if abs(stride) > 1e-3 * alpha:
+            for j in range(len(beta)):
+                trend[j] = (beta[j] - values[i, j]) / stride if trend[-1] > 0.0 else 0.0
+        trend[-1] = alpha
         assign(beta, values[i])
         scores[i, 0], scores[i, 1], scores[i, 2] = loss, objective, gap
-        if not gap <= tol * objective + floor:
+        if not gap <= tols[i] * objective + floor:
             return i
     return len(alphas)
 

@@ -76,10 +76,11 @@ def prox_sorted_l1(v: Floats, lam: Floats, scale: float) -> Floats:
     x, rank = np.empty(len(v)), 0
     clear(x)
     for block in range(blocks):
-        if sums[block] > 0.0:
-            for j in order[rank : rank + sizes[block]]:
-                x[j] = math.copysign(sums[block] / sizes[block], v[j])
+        for k in range(rank, rank + sizes[block]):
+            x[order[k]] = max(sums[block] / sizes[block], 0.0)
         rank += sizes[block]
+    for j in range(len(v)):
+        x[j] = math.copysign(x[j], v[j]) if x[j] > 0.0 else 0.0
     return x
 
 
