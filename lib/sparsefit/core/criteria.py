@@ -5,18 +5,21 @@ import math
 import numpy as np
 
 from sparsefit.core.path import Path
-from sparsefit.core.problem import Problem
+from sparsefit.core.problem import Problem, SizeLimit
 from sparsefit.solver import Penalty
 from sparsefit.solver.arrays import Floats
 
 CRITERIA = ("bic", "ebic", "aic")
 
-# Chen and Chen's middle value. At 1, the lasso's shrinkage makes EBIC drop clear signals.
+# Chen and Chen's middle value. At 1, the lasso's shrinkage makes EBIC drop clear signals sooner.
 EBIC_GAMMA = 0.5
 
 # The "noise" rule's share of the universal threshold sqrt(2 log p / n). At 1, shrinkage inflates
-# sigma and hides signals; at 0.5, small samples are nearly interpolated.
-NOISE_SHARE = 0.7
+# sigma and hides signals; at 0.5, overfitting nearly halves it. Here the two roughly cancel.
+NOISE_SHARE = 2 / 3
+
+# A fit that only screens features for a second stage gives up a little of that for fewer of them.
+SCREENING_SHARE = 0.7
 
 
 def information_criterion(rule: str, path: Path, problem: Problem) -> Floats:
@@ -47,11 +50,16 @@ def size_cap(problem: Problem, rule: str) -> float:
     return max(n / 2 if rule == "noise" else min(n / 2, 1.5 * n / math.log(max(p, 2))), 0)
 
 
-def noise_level(problem: Problem, penalty: Penalty) -> float:
-    """The ratio of alpha to sigma under the "noise" rule."""
+def noise_fit(problem: Problem, penalty: Penalty, limit: SizeLimit) -> Path:
+    """The one fit that the "noise" rule chooses."""
+    return problem.scaled_fit(penalty, noise_level(problem, penalty, NOISE_SHARE), limit)
+
+
+def noise_level(problem: Problem, penalty: Penalty, share: float = SCREENING_SHARE) -> float:
+    """The ratio of alpha to sigma, at a share of the universal threshold."""
     sizes = problem.column_sizes[(problem.column_sizes > 0) & np.isfinite(penalty.thresholds)]
     if not len(sizes):
         return 1.0
     universal = math.sqrt(2 * math.log(max(len(sizes), 2)) / problem.n)
     size = 1.0 if problem.standardize else math.sqrt(np.mean(sizes**2))
-    return NOISE_SHARE * universal * size / penalty.typical_threshold()
+    return share * universal * size / penalty.typical_threshold()

@@ -113,9 +113,9 @@ def held_out_error(path: Path, test: Source) -> Floats:
     return 2 * np.average(losses, axis=1, weights=test.weights)
 
 
-def summarize(alphas: Floats, errors: Floats, sizes: Floats) -> dict[str, Floats]:
+def summarize(errors: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     """The mean error over folds, weighted by their sizes, and its standard error."""
     share = sizes / sizes.sum()
     mean = share @ errors
     variance = share @ (errors - mean) ** 2 / max(len(errors) - 1, 1)
-    return {"alpha": alphas, "mean_error": mean, "std_error": np.sqrt(variance)}
+    return mean, np.sqrt(variance)

@@ -1,7 +1,7 @@
 """The scikit-learn estimator that every penalty shares. A subclass supplies ``_penalty``."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from sparsefit.core import plots
-from sparsefit.core.criteria import CRITERIA, noise_level, size_cap
+from sparsefit.core.criteria import CRITERIA, noise_fit, size_cap
 from sparsefit.core.cross_validation import Folds, folds_of_moments, folds_of_rows, make_splits
 from sparsefit.core.moments import Moments
 from sparsefit.core.options import check_number, check_option
@@ -18,7 +18,7 @@ from sparsefit.core.parallel import count_workers
 from sparsefit.core.path import Path
 from sparsefit.core.prediction import LinearClassifierMixin, LinearRegressorMixin
 from sparsefit.core.problem import N_ALPHAS, Problem, SizeLimit, Source, check_alphas
-from sparsefit.core.tuning import choose_from_cv, search_criterion, search_cv, size_limit
+from sparsefit.core.tuning import Search, choose_from_cv, size_limit
 from sparsefit.core.validation import (
     Data,
     check_aligned,
@@ -56,6 +56,8 @@ class PenalizedModel(BaseEstimator):
     random_state: Any = 0
     progress: bool | str = "auto"
 
+    _has_offset = False
+
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, offset: Any = None
     ) -> Self:
@@ -70,7 +72,8 @@ class PenalizedModel(BaseEstimator):
         groups : array of shape (n_samples,), optional
             Rows of one group stay in one fold.
         offset : array of shape (n_samples,), optional
-            Added to the linear predictor, such as the log of a count's exposure.
+            Added to the linear predictor, such as the log of a count's exposure. The model
+            then needs an offset to predict, too.
         """
         self._check_parameters()
         data = check_data(X, y, sample_weight, offset, self._family())
@@ -130,6 +133,7 @@ class PenalizedModel(BaseEstimator):
             count_workers(self.n_jobs)
 
     def _fit_data(self, data: Data, groups: Any = None) -> Self:
+        self._has_offset = data.offset is not None
         if data.classes is not None:
             self._classes = data.classes
         if self.alpha != "cv":
@@ -151,7 +155,8 @@ class PenalizedModel(BaseEstimator):
         penalty = self._penalty(problem)
         for stale in ("cv_results_", "criterion_", "sigma_"):
             vars(self).pop(stale, None)
-        self.path_, best = self._search(problem, penalty, folds)
+        path, best = self._search(problem, penalty, folds)
+        self.path_ = replace(path, has_offset=True) if self._has_offset else path
         self.coef_ = np.zeros(source.n_features)
         self.coef_[self.path_.columns] = self.path_.values[best]
         self.intercept_ = float(self.path_.intercepts[best])
@@ -165,36 +170,30 @@ class PenalizedModel(BaseEstimator):
     def _search(self, problem: Problem, penalty: Penalty, folds: Folds | None) -> tuple[Path, int]:
         """A path, and the position on it that the rule chooses."""
         rule, limit = self.alpha, self._size_limit(problem, penalty)
-
-        def solve(alphas: Floats) -> Path:
-            return problem.path(penalty, alphas, limit, self.progress if folds is None else False)
-
         if not isinstance(rule, str):
             above = problem.grid(penalty) if limit else np.empty(0)
-            path = solve(np.append(above[above > rule], rule))
+            path = problem.path(penalty, np.append(above[above > rule], rule), limit, self.progress)
             return path, len(path.alphas) - 1
         if rule == "noise":
-            path = problem.scaled_fit(penalty, noise_level(problem, penalty), limit)
+            path = noise_fit(problem, penalty, limit)
             self.sigma_ = math.sqrt(path.deviances[0] / problem.n)
             return path, 0
         alphas, extend = self._grid(problem, penalty)
-        if limit is not None and not extend and not len(solve(alphas[:1]).alphas):
+        if limit and not extend and not len(problem.path(penalty, alphas[:1], limit).alphas):
             raise ValueError("Every value in alphas selects too many features. Add larger ones.")
+        search = Search(problem, penalty, limit, alphas, self.alphas is None, extend)
         if folds is None:
-            path, self.criterion_ = search_criterion(rule, problem, solve, alphas, extend)
+            path, self.criterion_ = search.by_criterion(rule, self.progress)
             return path, int(self.criterion_.argmin())
         parallel = {"n_jobs": self.n_jobs, "progress": self.progress}
-        path, self.cv_results_ = search_cv(
-            folds, problem, self._penalty, solve, alphas, extend, **parallel
-        )
+        path, self.cv_results_ = search.by_cv(folds, self._penalty, **parallel)
         return path, choose_from_cv(self.cv_results_, self.cv_rule)
 
     def _size_limit(self, problem: Problem, penalty: Penalty) -> SizeLimit:
         most = math.inf if self.max_features is None else self.max_features
-        if isinstance(self.alpha, str) and self.alpha != "cv":
-            # An explicit max_features replaces the criteria's cap, but never lets noise interpolate.
-            if self.max_features is None or self.alpha == "noise":
-                return size_limit(penalty, most, size_cap(problem, self.alpha))
+        # max_features replaces the criteria's cap, but never lets "noise" interpolate.
+        if self.alpha == "noise" or (self.alpha in CRITERIA and self.max_features is None):
+            return size_limit(penalty, most, size_cap(problem, str(self.alpha)))
         return size_limit(penalty, most)
 
     def __sklearn_tags__(self) -> Any:
@@ -214,6 +213,7 @@ class PenalizedRegressor(LinearRegressorMixin, PenalizedModel):
         parts: Any = list(moments) if isinstance(moments, list | tuple) else [moments]
         if not parts or not all(isinstance(part, Moments) for part in parts):
             raise ValueError("fit_moments takes a Moments object, or a list of them.")
+        self._has_offset = False
         if self.alpha != "cv":
             return self._fit(sum(parts), None)
         if len(parts) < 2:

@@ -1,6 +1,6 @@
 """The lasso, which the adaptive lasso and transfer both build on."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -68,9 +68,9 @@ def lasso_path(
 
     Examples
     --------
-    >>> import numpy as np
+    >>> import numpy as np, sparsefit as sf
     >>> X, y = np.eye(3), [9.0, -6.0, 1.0]
-    >>> lasso_path(X, y, alphas=[1.0], fit_intercept=False, standardize=False).coefs.round(6)
+    >>> sf.lasso_path(X, y, alphas=[1.0], fit_intercept=False, standardize=False).coefs.round(6)
     array([[ 6., -3.,  0.]])
     """
     source, alphas = check_source(X, y, sample_weight, offset, family), check_alphas(alphas)
@@ -84,7 +84,8 @@ def lasso_path(
         tol=tol,
         n_alphas=N_ALPHAS if alphas is None else len(alphas),
     )
-    return problem.path(L1(np.where(problem.free, np.inf, weights)), alphas, progress=progress)
+    path = problem.path(L1(np.where(problem.free, np.inf, weights)), alphas, progress=progress)
+    return path if offset is None else replace(path, has_offset=True)
 
 
 def _check_weights(penalty_weights: Any, source: Source) -> Floats:
@@ -123,7 +124,7 @@ class Lasso(_LassoModel, PenalizedRegressor):
         information criterion, or a multiple of the noise level estimated with the fit.
     alphas : array, optional
         The values that "cv" and the criteria choose from. By default the grid of `lasso_path`,
-        continued downwards for as long as its last value is the best.
+        continued downwards for as long as the fits at its end keep improving.
     cv : int, splitter or list of splits
         An integer shuffles the rows into that many folds. Each fold is standardised anew.
     cv_rule : {"min", "1se"}
@@ -146,21 +147,23 @@ class Lasso(_LassoModel, PenalizedRegressor):
     gap_ : float
         The duality gap of the penalised fit.
     path_ : Path
-        The fits that alpha was chosen from.
+        The fits that alpha was chosen from. On nearly collinear columns, a default grid ends
+        early if, past the best fit, rounding error keeps the gap above ``tol``.
     cv_results_ : dict of arrays
         For "cv": ``alpha``, ``mean_error`` and ``std_error`` along the path.
     criterion_ : array
         For a criterion: its value along the path.
     sigma_ : float
-        For "noise": the estimated standard deviation of the noise.
+        For "noise": the estimated standard deviation of the noise. It comes out too large when
+        there are more signals than about ``n / (2 log p)``.
 
     Examples
     --------
-    >>> import numpy as np
+    >>> import numpy as np, sparsefit as sf
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 20))
     >>> y = 3 * X[:, 4] + rng.normal(size=100)
-    >>> np.flatnonzero(Lasso(alpha="ebic").fit(X, y).coef_)
+    >>> np.flatnonzero(sf.Lasso(alpha="ebic").fit(X, y).coef_)
     array([4])
     """
 
@@ -176,9 +179,9 @@ class LassoClassifier(_LassoModel, PenalizedClassifier):
 
     Examples
     --------
-    >>> import numpy as np
+    >>> import numpy as np, sparsefit as sf
     >>> X = np.random.default_rng(0).normal(size=(100, 5))
-    >>> model = LassoClassifier().fit(X, np.where(X[:, 0] > 0, "case", "control"))
+    >>> model = sf.LassoClassifier().fit(X, np.where(X[:, 0] > 0, "case", "control"))
     >>> model.predict([[2.0, 0, 0, 0, 0]]).tolist()
     ['case']
     """

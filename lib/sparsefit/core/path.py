@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from sparsefit.core import plots
-from sparsefit.core.numeric import Names, check_vector
+from sparsefit.core.numeric import Names
+from sparsefit.core.prediction import check_new_offset
 from sparsefit.core.validation import check_same_columns, column_labels
 from sparsefit.solver import FAMILIES, Penalty
 from sparsefit.solver.arrays import Floats, Indices, Matrix
@@ -53,6 +54,7 @@ class Path:
     penalty: Penalty
     names: Names
     family: str
+    has_offset: bool = False
 
     @cached_property
     def coefs(self) -> Floats:
@@ -73,9 +75,9 @@ class Path:
 
     def predict(self, X: Any, offset: Any = None) -> Floats:
         """The expected response, of shape (n_samples, n_alphas)."""
-        X = check_same_columns(X, self.names, len(self.scale), "Path")
-        offset = None if offset is None else check_vector(offset, "offset", X.shape[0])
-        return FAMILIES[self.family].mean(self._linear_predictors(X, offset)).T
+        rows = check_same_columns(X, self.names, len(self.scale), "Path")
+        offset = check_new_offset(offset, X, rows.shape[0], self.has_offset)
+        return FAMILIES[self.family].mean(self._linear_predictors(rows, offset)).T
 
     def to_frame(self) -> pd.DataFrame:
         """The coefficients, with one row for each alpha and one named column for each feature."""

@@ -9,6 +9,7 @@ from sparsefit.solver.arrays import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.legend import Legend
 
 # Common CJK families on Linux, macOS and Windows. matplotlib's own font has no such glyphs.
 CJK_FONTS = (
@@ -49,16 +50,30 @@ def plot_path(ax: "Axes | None", alphas: Floats, coefs: Floats, labels: np.ndarr
     alphas, coefs = alphas[order], coefs[order]
     others = [np.column_stack((alphas, line)) for line in coefs[:, len(labels) :].T]
     ax.add_collection(LineCollection(others, colors="0.7", linewidths=0.6, zorder=1))
+    named = coefs[:, : len(labels)] if len(labels) else np.zeros(len(alphas))
+    lines = ax.plot(alphas, named, marker="o" if len(alphas) == 1 else "")
+    _alpha_axis(ax, alphas)
+    ax.set_ylabel("coefficient")
     if len(labels):
-        lines = ax.plot(alphas, coefs[:, : len(labels)], marker="o" if len(alphas) == 1 else "")
-        legend = ax.legend(lines, ["-"] * len(lines), fontsize="small", loc="upper left")
+        compact: Any = {"handlelength": 1.0, "handletextpad": 0.5, "labelspacing": 0.2}
+        legend = ax.legend(lines, ["-"] * len(lines), fontsize="small", loc="upper left", **compact)
         # Set afterwards, because a legend may leave out labels that start with an underscore.
         for text, label in zip(legend.get_texts(), labels):
             text.set_text(literal(label))
         show_any_script(legend.get_texts())
-    _alpha_axis(ax, alphas)
-    ax.set_ylabel("coefficient")
+        _make_room(ax, legend, np.column_stack((alphas, coefs.max(axis=1))))
     return ax
+
+
+def _make_room(ax: "Axes", legend: "Legend", highest: Floats) -> None:
+    """Raise the top of the axes until a legend at the upper left clears the highest points."""
+    to_share = ax.transAxes.inverted()
+    box = legend.get_window_extent().transformed(to_share)
+    x, y = (ax.transData + to_share).transform(highest).T
+    peak = max(y[x < box.x1].max(initial=0.0), np.interp(box.x1 + 0.03, x, y))
+    if (stretch := peak / max(box.y0 - 0.03, 0.3)) > 1:
+        bottom, top = ax.get_ylim()
+        ax.set_ylim(bottom, bottom + stretch * (top - bottom))
 
 
 def plot_cv(ax: "Axes | None", results: dict[str, Floats], chosen: float, label: str) -> "Axes":

@@ -65,11 +65,11 @@ class Slope(_SlopeModel, PenalizedRegressor):
 
     Examples
     --------
-    >>> import numpy as np, pandas as pd
+    >>> import numpy as np, pandas as pd, sparsefit as sf
     >>> rng = np.random.default_rng(0)
     >>> X = pd.DataFrame(rng.normal(size=(100, 4)), columns=list("abcd"))
     >>> X["b"] = X["a"] + 0.01 * X["b"]
-    >>> model = Slope(alpha="ebic").fit(X, X["a"] + X["b"] + rng.normal(size=100))
+    >>> model = sf.Slope(alpha="ebic").fit(X, X["a"] + X["b"] + rng.normal(size=100))
     >>> model.clusters_[0].tolist()
     ['a', 'b']
     """
@@ -86,9 +86,9 @@ class SlopeClassifier(_SlopeModel, PenalizedClassifier):
 
     Examples
     --------
-    >>> import numpy as np
+    >>> import numpy as np, sparsefit as sf
     >>> X = np.random.default_rng(0).normal(size=(100, 5))
-    >>> model = SlopeClassifier().fit(X, X[:, 0] > 0)
+    >>> model = sf.SlopeClassifier().fit(X, X[:, 0] > 0)
     >>> model.predict_proba([[2.0, 0, 0, 0, 0]]).round(2)
     array([[0., 1.]])
     """

@@ -1,5 +1,6 @@
 """SLOPE along a sequence of alphas."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -45,9 +46,9 @@ def slope_path(
 
     Examples
     --------
-    >>> import numpy as np
+    >>> import numpy as np, sparsefit as sf
     >>> X, y, lam = np.eye(4), [8.0, 6.0, 4.0, 2.0], [4.0, 3.0, 2.0, 1.0]
-    >>> path = slope_path(X, y, lam=lam, alphas=[0.25], fit_intercept=False, standardize=False)
+    >>> path = sf.slope_path(X, y, lam=lam, alphas=[0.25], fit_intercept=False, standardize=False)
     >>> path.coefs.round(6)
     array([[4., 3., 2., 1.]])
     """
@@ -61,7 +62,8 @@ def slope_path(
         tol=tol,
         n_alphas=N_ALPHAS if alphas is None else len(alphas),
     )
-    return problem.path(slope_penalty(lam, q, problem), alphas, progress=progress)
+    path = problem.path(slope_penalty(lam, q, problem), alphas, progress=progress)
+    return path if offset is None else replace(path, has_offset=True)
 
 
 def free_under(lam: Any, source: Source, free: Mask) -> Mask:

@@ -32,7 +32,8 @@ def lambda_sequence(
 
     Examples
     --------
-    >>> lambda_sequence("bh", 4, q=0.2).round(3)
+    >>> import sparsefit as sf
+    >>> sf.lambda_sequence("bh", 4, q=0.2).round(3)
     array([1.96 , 1.645, 1.44 , 1.282])
     """
     check_option("The kind of sequence", kind, KINDS)
@@ -87,7 +88,8 @@ def prox_sorted_l1(v: Any, lam: Any) -> Floats:
 
     Examples
     --------
-    >>> prox_sorted_l1([8.0, -7.5, 1.0], [4.0, 2.0, 1.5])
+    >>> import sparsefit as sf
+    >>> sf.prox_sorted_l1([8.0, -7.5, 1.0], [4.0, 2.0, 1.5])
     array([ 4.75, -4.75,  0.  ])
     """
     v = check_vector(v, "v")

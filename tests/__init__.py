@@ -1,0 +1,1 @@
+"""Mirrors lib/sparsefit. Shared data and reference solutions are in oracles.py."""
