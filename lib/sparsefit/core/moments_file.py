@@ -20,7 +20,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, Valu
 
 def write_moments(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
     """Write ``fields`` to exactly ``path``, which holds the old file or the new, never a part."""
-    entries = {key: np.asarray(fields[key], dtype="<f8") for key in _AXES}
+    entries: dict[str, Any] = {key: np.asarray(fields[key], dtype="<f8") for key in _AXES}
     if fields["names"] is not None:
         entries["names"] = np.asarray(fields["names"], dtype=str)
     path = Path(path)

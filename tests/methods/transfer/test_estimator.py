@@ -72,6 +72,8 @@ def test_poisson_offsets_account_for_exposure():
     model = sf.TransLasso(family="poisson").fit(X, y, sources=[study(500, 1)], **extras)
     assert_allclose(model.coef_, 0.5 * np.eye(10)[0], atol=0.05)
     assert model.predict(X, **extras).sum() == pytest.approx(y.sum())
+    with pytest.raises(ValueError, match="offset"):
+        model.predict(X)
 
 
 def test_degenerate_studies(small, variant):

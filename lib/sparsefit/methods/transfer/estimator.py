@@ -13,10 +13,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from sparsefit.core.cross_validation import make_splits
-from sparsefit.core.numeric import as_pandas, check_vector
+from sparsefit.core.numeric import as_pandas
 from sparsefit.core.options import check_number, check_option
 from sparsefit.core.parallel import run_tasks
-from sparsefit.core.prediction import LinearClassifierMixin, LinearRegressorMixin, linear_predictor
+from sparsefit.core.prediction import (
+    LinearClassifierMixin,
+    LinearRegressorMixin,
+    check_new_offset,
+    linear_predictor,
+)
 from sparsefit.core.validation import (
     Data,
     check_aligned,
@@ -166,6 +171,7 @@ class _TransferModel(BaseEstimator):
 
     def _record(self, X: Any, data: Data) -> None:
         self._classes, self._terms = data.classes, data.names
+        self._has_offset = data.offset is not None
         if self.transformer_ is None:
             record_columns(self, data.names, data.n_features)
             return
@@ -181,11 +187,10 @@ class _TransferModel(BaseEstimator):
         check_is_fitted(self)
         if self.transformer_ is None:
             return linear_predictor(self, X, offset)
-        check_aligned(X, offset=offset)
-        X = self.transformer_.transform(as_pandas(X))
-        X = check_same_columns(X, self._terms, len(self.coef_), type(self).__name__)
-        shift = 0.0 if offset is None else check_vector(offset, "offset", X.shape[0])
-        return X @ self.coef_ + self.intercept_ + shift
+        rows = self.transformer_.transform(as_pandas(X))
+        rows = check_same_columns(rows, self._terms, len(self.coef_), type(self).__name__)
+        shift = check_new_offset(offset, X, rows.shape[0], self._has_offset)
+        return rows @ self.coef_ + self.intercept_ + shift
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
