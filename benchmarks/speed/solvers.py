@@ -34,7 +34,7 @@ def tuned(problem: Problem, model: Any) -> Call:
     return lambda: model.fit(frame, problem.y), convert
 
 
-def looped(solver: Callable[..., Call], problem: Problem, tol: float, **settings: Any) -> Call:
+def looped(solver: Callable[..., Call], problem: Problem, tol: float, /, **settings: Any) -> Call:
     """Cross-validation for a peer that has none on given folds and alphas."""
 
     def solve(**changes: Any) -> Fit:
