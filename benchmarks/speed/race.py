@@ -12,17 +12,21 @@ from .calibration import MARGIN, Entry, Standings, attempt, calibrate, confirm, 
 from .cases import Case
 from .environments import version
 from .problem import Problem
-from .timing import TIME_LIMIT, alternate, clock
+from .timing import BUDGET, TIME_LIMIT, alternate, clock
 from .trial import Trial
 
 
 def contenders(standings: Standings) -> list[tuple[str, Entry]]:
-    """Each peer's best entry and, as calibration is noisy, the three best overall."""
+    """Each peer's best entry and, as calibration is noisy, the three best overall if quick."""
     limit = MARGIN * fastest_time(*standings.values())
     entries = [(peer, entry) for peer in standings for entry in standings[peer]]
     close = [(peer, e) for peer, e in entries if e.status == "ok" and e.seconds <= limit]
     close.sort(key=lambda pair: pair[1].seconds)
-    return [(peer, e) for k, (peer, e) in enumerate(close) if k < 3 or e is standings[peer][0]]
+    return [
+        (peer, entry)
+        for k, (peer, entry) in enumerate(close)
+        if entry is standings[peer][0] or (k < 3 and entry.seconds < BUDGET)
+    ]
 
 
 def floor(problem: Problem) -> dict:
