@@ -63,8 +63,6 @@ sphinx:
     nb_ipywidgets_js: {}
     nb_mime_priority_overrides: [[html, application/vnd.jupyter.widget-view+json, null]]
     nb_merge_streams: true
-    nb_code_prompt_show: Show the solution
-    nb_code_prompt_hide: Hide the solution
     bibtex_default_style: plain
     bibtex_reference_style: author_year
     autodoc_typehints: none

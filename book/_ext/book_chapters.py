@@ -8,6 +8,7 @@ import os
 from pathlib import Path
 
 import nbformat
+from docutils import nodes
 
 EXECUTED = os.environ.get("EXECUTED_CHAPTERS")
 
@@ -25,6 +26,14 @@ def configure(app, config):
 def read_executed(app, docname, source):
     if EXECUTED and str(app.env.doc2path(docname)).endswith(".ipynb"):
         source[0] = Path(EXECUTED, f"{docname}.ipynb").read_text(encoding="utf-8")
+
+
+def label_folds(app, doctree):
+    """A cell folded whole is a solution. One that shows its output has only its code folded."""
+    for cell in doctree.findall(nodes.container):
+        if mode := cell.get("hide_mode"):
+            what = "the solution" if mode == "all" else "the code"
+            cell["prompt_show"], cell["prompt_hide"] = f"Show {what}", f"Hide {what}"
 
 
 def as_text(cell):
@@ -58,5 +67,6 @@ def make_downloads_standalone(app, exception):
 def setup(app):
     app.connect("config-inited", configure)
     app.connect("source-read", read_executed)
+    app.connect("doctree-read", label_folds)
     app.connect("build-finished", make_downloads_standalone)
     return {"parallel_read_safe": True}
