@@ -114,3 +114,16 @@ def test_same_call_same_answer_and_the_data_are_untouched(estimator):
         assert_array_equal(first.coef_, second.coef_)
     for array, copy in zip((X, y, weights, held.data), before):
         assert_array_equal(array, copy)
+
+
+@pytest.mark.parametrize("rule", [0.02, "cv", "bic"])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_column_order_under_full_one_hot_coding(family, rule):
+    """The dummies of a factor sum to one, so the lasso has many minimisers to choose from."""
+    X = np.hstack((np.eye(4)[np.arange(160) % 4], np.eye(4)[np.arange(160) // 40]))
+    eta = X @ [-1.5, -0.7, 0.6, 1.4, 1.0, 0.5, -0.5, -1.0] + np.random.default_rng(0).normal(
+        size=160
+    )
+    y = {"gaussian": eta, "binomial": eta > 0, "poisson": np.exp(eta / 2).round()}[family]
+    forward, backward = (sf.Lasso(rule, family=family).fit(Z, y).coef_ for Z in (X, X[:, ::-1]))
+    assert_allclose(forward, backward[::-1], atol=1e-3)

@@ -44,7 +44,7 @@ def size_cap(problem: Problem, rule: str) -> float:
     would choose the largest model. No method recovers many more than n / log p signals.
     """
     n = problem.n - problem.fit_intercept - problem.free.sum()
-    p = np.count_nonzero(problem.inverse_scale)
+    p = int(np.count_nonzero(problem.inverse_scale))
     if p <= 0.75 * n:
         return math.inf
     return max(n / 2 if rule == "noise" else min(n / 2, 1.5 * n / math.log(max(p, 2))), 0)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from numbers import Integral
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -85,10 +87,9 @@ def folds_of_rows(data: Data, splits: list[Split], pool: bool = True) -> Folds:
 def folds_of_moments(parts: list[Moments]) -> Folds:
     """Each part is held out in turn. Many parts are first pooled, every 20th together."""
     count = min(len(parts), MOST_POOLED_FOLDS)
-    whole: Any = sum(parts)
-    pooled: list[Any] = [sum(parts[k::count]) for k in range(count)]
-    pooled = [part.aligned_with(whole) for part in pooled]
-    return Folds(whole, count, lambda k: (sum(pooled[:k] + pooled[k + 1 :]), pooled[k]))
+    whole = reduce(add, parts)
+    pooled = [reduce(add, parts[k::count]).aligned_with(whole) for k in range(count)]
+    return Folds(whole, count, lambda k: (reduce(add, pooled[:k] + pooled[k + 1 :]), pooled[k]))
 
 
 def _is_partition(splits: list[Split], n: int) -> bool:

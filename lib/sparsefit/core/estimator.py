@@ -154,7 +154,7 @@ class PenalizedModel(BaseEstimator):
         )
         penalty = self._penalty(problem)
         for stale in ("cv_results_", "criterion_", "sigma_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         path, best = self._search(problem, penalty, folds)
         self.path_ = replace(path, has_offset=True) if self._has_offset else path
         self.coef_ = np.zeros(source.n_features)
@@ -215,7 +215,7 @@ class PenalizedRegressor(LinearRegressorMixin, PenalizedModel):
             raise ValueError("fit_moments takes a Moments object, or a list of them.")
         self._has_offset = False
         if self.alpha != "cv":
-            return self._fit(sum(parts), None)
+            return self._fit(sum(parts[1:], parts[0]), None)
         if len(parts) < 2:
             raise ValueError(
                 'alpha="cv" needs a list of at least two Moments, to serve as folds. '

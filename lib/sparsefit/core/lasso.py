@@ -148,14 +148,14 @@ class Lasso(_LassoModel, PenalizedRegressor):
         The duality gap of the penalised fit.
     path_ : Path
         The fits that alpha was chosen from. On nearly collinear columns, a default grid ends
-        early if, past the best fit, rounding error keeps the gap above ``tol``.
+        where rounding error keeps the gap above ``tol``, if nothing clearly better lies beyond.
     cv_results_ : dict of arrays
         For "cv": ``alpha``, ``mean_error`` and ``std_error`` along the path.
     criterion_ : array
         For a criterion: its value along the path.
     sigma_ : float
         For "noise": the estimated standard deviation of the noise. It comes out too large when
-        there are more signals than about ``n / (2 log p)``.
+        there are more signals than about ``n / (2.5 log p)``.
 
     Examples
     --------

@@ -70,7 +70,7 @@ def _make_room(ax: "Axes", legend: "Legend", highest: Floats) -> None:
     to_share = ax.transAxes.inverted()
     box = legend.get_window_extent().transformed(to_share)
     x, y = (ax.transData + to_share).transform(highest).T
-    peak = max(y[x < box.x1].max(initial=0.0), np.interp(box.x1 + 0.03, x, y))
+    peak = max(y[x < box.x1].max(initial=0.0), np.interp(box.x1 + 0.03, x, y, left=0.0))
     if (stretch := peak / max(box.y0 - 0.03, 0.3)) > 1:
         bottom, top = ax.get_ylim()
         ax.set_ylim(bottom, bottom + stretch * (top - bottom))
@@ -81,7 +81,7 @@ def plot_cv(ax: "Axes | None", results: dict[str, Floats], chosen: float, label:
     ax = axes(ax)
     alphas, mean, spread = results["alpha"], results["mean_error"], results["std_error"]
     (line,) = ax.plot(alphas, mean, label="mean over folds")
-    band = {"color": line.get_color(), "alpha": 0.2, "linewidth": 0}
+    band: Any = {"color": line.get_color(), "alpha": 0.2, "linewidth": 0}
     ax.fill_between(alphas, mean - spread, mean + spread, label="one standard error", **band)
     ax.axvline(chosen, color="0.4", linestyle="--", label="chosen alpha")
     _alpha_axis(ax, alphas)

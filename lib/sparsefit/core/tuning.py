@@ -20,8 +20,8 @@ from sparsefit.solver.arrays import Floats
 EXTENSIONS = 6
 _FURTHER = 10.0 ** (-np.arange(1, 21) / 20)
 
-# A gap of this share of the loss is small enough to tell that a fit is not the best.
-ROUGH = 1e-3
+# A gap of this share of the loss is small enough to compare a fit with others.
+ROUGH = 1e-2
 
 # A score, or a gain, below this share of the first score is lost in rounding error.
 NEGLIGIBLE = 1e-12
@@ -41,7 +41,7 @@ class Scored(NamedTuple):
 
     path: Path
     scores: Floats  # Lower is better.
-    spread: Floats  # The standard error of a score, or the least difference that matters.
+    spread: Floats  # The least difference that matters: a standard error, or 2 for a criterion.
     missed: Floats  # The largest gap that missed tol, in any fold, or zero.
 
     def followed_by(self, other: "Scored") -> "Scored":
@@ -66,7 +66,7 @@ class Search:
         def score(alphas: Floats) -> Scored:
             path, missed = self._solve(self.problem, self.penalty, alphas, self.limit, progress)
             scores = information_criterion(rule, path, self.problem)
-            return Scored(path, scores, np.ones(len(scores)), missed)
+            return Scored(path, scores, np.full(len(scores), 2.0), missed)
 
         # A criterion jumps as features enter, so its trend shows only over a longer stretch.
         return self._run(score, window=20)[:2]
@@ -98,7 +98,8 @@ class Search:
     def _run(self, score: Callable[[Floats], Scored], window: int) -> Scored:
         found, last = score(self.alphas), self.alphas[-1]
         for _ in range(EXTENSIONS * self.extend):
-            if found.path.alphas[-1] > last or not _is_improving(found, window):
+            has_ended = found.path.alphas[-1] > last or found.missed.any()
+            if has_ended or not _is_improving(found, window):
                 break
             found, last = found.followed_by(score(last * _FURTHER)), last * _FURTHER[-1]
         return self._certify(found) if found.missed.any() else found
@@ -121,13 +122,14 @@ class Search:
         return path, np.where(fits.converged, 0.0, fits.gaps)
 
     def _certify(self, found: Scored) -> Scored:
-        """End the path before its first missed tol if the best fit comes earlier, or else warn.
+        """End the path before its first missed tol if that loses nothing, or else warn.
 
         On nearly collinear columns, rounding error puts a floor under the gaps at tiny alphas.
         """
         path, missed = found.path, found.missed
         first, losses = np.flatnonzero(missed)[0], path.deviances / (2 * self.problem.n)
-        if first > found.scores.argmin() and (missed <= ROUGH * losses).all():
+        as_good = found.scores[:first] <= (found.scores + found.spread)[found.scores.argmin()]
+        if as_good.any() and (missed <= ROUGH * losses).all():
             return Scored(path.take(slice(first)), *(column[:first] for column in found[1:]))
         warnings.warn(
             f"While choosing alpha, the duality gap did not reach tol={self.problem.tol:g} times "
