@@ -97,7 +97,7 @@ class Problem:
         return self._scaled.size * self.inverse_scale
 
     def grid(self, penalty: Penalty) -> Floats:
-        """Geometric alphas from the least that selects nothing, down to 1e-4 of it (1e-2 if wide)."""
+        """From the least alpha that selects nothing, down to 1e-4 of it (1e-2 if wide)."""
         decades = 4 if self.n > self.n_features else 2
         largest = penalty.dual_norm(self.design.xy) or 1.0
         return largest * 10.0 ** (np.arange(N_ALPHAS) * (-decades / (N_ALPHAS - 1)))
@@ -109,7 +109,7 @@ class Problem:
         too_large: SizeLimit = None,
         progress: bool | str = False,
     ) -> Path:
-        """Solve at each alpha. With a size limit, alphas must decrease, and the path may end early."""
+        """Solve at each alpha. With a size limit they must decrease, and may end early."""
         alphas = self.grid(penalty) if alphas is None else np.asarray(alphas, dtype=np.float64)
         if (alphas[1:] > alphas[:-1]).any():
             order = np.argsort(-alphas, kind="stable")

@@ -59,7 +59,7 @@ class Data:
 
     @cached_property
     def column_means(self) -> Floats:
-        """From one pass over X: the mean of each column, of its square, and of it times centred y."""
+        """The mean of each column, of its square and of it times centred y, in one pass."""
         return column_sums(self.X, self.shares, self.shares * self.centered_y[1])
 
     def take(self, rows: Indices) -> "Data":

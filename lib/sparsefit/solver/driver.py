@@ -18,9 +18,10 @@ from sparsefit.solver.quadratic import GAP_FLOOR
 from sparsefit.solver.subproblems import Batch, LeastSquares, WholeGram, WorkingSet
 
 EVERY = slice(None)
-LONGEST_STRIDE = 0.4  # Alpha falls by at most this ratio at once: warm starts are then close.
+LONGEST_STRIDE = 0.3  # Alpha falls by at most this ratio at once: warm starts are then close.
 STAGE_TOL = 1e-2  # Such stages are only passed through.
-MARGIN = 0.93  # Columns forecast to come this near their threshold join the working set.
+ROUNDING = 1 + 1e-12  # A violation smaller than this is not one.
+MARGIN = 0.97  # Columns forecast to come this near their threshold join the working set.
 FEWEST_ADDED = 40
 
 
@@ -66,12 +67,7 @@ class Solver:
         self._alpha = self.alpha_max
         # The latest alphas, with every column's correlation there.
         self._trail = [(self.alpha_max, design.xy)]
-        self._outside = np.ones(len(design.xy), dtype=bool)
-        self._sub: WholeGram | WorkingSet
-        if isinstance(design, GramDesign):
-            self._sub = WholeGram(design)
-        else:
-            self._sub = LeastSquares(design) if design.family is GAUSSIAN else Likelihood(design)
+        self._empty_working_set()
         if start is not None:
             self._start_from(start)
 
@@ -92,11 +88,11 @@ class Solver:
         for batch in self._follow(route, wanted, short=too_large is not None):
             rows = wanted[position : position + len(batch.values)]
             position += len(rows)
-            kept = len(rows)
+            kept, columns = len(rows), self._sub.columns[: batch.values.shape[1]]
             if too_large is not None:
-                excess = too_large(self._share(batch.values)[1]) & rows
+                excess = too_large(self._share(columns, batch.values)[1]) & rows
                 kept = int(excess.argmax()) if excess.any() else kept
-            batches.append([part[:kept][rows[:kept]] for part in batch[:3]])
+            batches.append([columns, *(part[:kept][rows[:kept]] for part in batch[:3])])
             for _ in zip(range(np.count_nonzero(rows)), ticks):
                 pass
             if kept < len(rows):
@@ -141,6 +137,23 @@ class Solver:
                 low = alpha
         return fit
 
+    def _empty_working_set(self) -> None:
+        design = self.design
+        self._outside = np.ones(len(design.xy), dtype=bool)
+        self._sub: WholeGram | WorkingSet
+        if isinstance(design, GramDesign):
+            self._sub = WholeGram(design)
+        else:
+            self._sub = LeastSquares(design) if design.family is GAUSSIAN else Likelihood(design)
+
+    def _prune(self) -> None:
+        """Start the working set afresh if most of it has left the model, as a huge cluster does."""
+        old, kept = self._sub, self._sub.beta != 0
+        if len(kept) > max(1000, 6 * np.count_nonzero(kept)) and kept.any():
+            self._empty_working_set()
+            self._extend(old.columns[kept])
+            self._sub.beta = old.beta[kept]
+
     def _start_from(self, start: Floats) -> None:
         usable = self.penalty.urgency(np.asarray(start), np.arange(len(start))) > 0
         if isinstance(self._sub, WorkingSet) and usable.any():
@@ -177,27 +190,29 @@ class Solver:
                 size = 200 if len(self.design.xy) <= (50 if short else 300) else 5
                 batch = self._sub.solve(self.penalty.on(EVERY), alphas[:size], tols)
             else:
-                size = int((alphas[: self.penalty.batch_size] >= 0.55 * alphas[0]).sum())
-                batch = self._solve_and_check(self._sub, alphas[:size], tols, wanted[position:])
+                self._prune()
+                # On a large working set, a solve wasted costs more than a pass over X saved.
+                size = self.penalty.batch_size if len(self._sub.columns) < 2000 else 1
+                size = int((alphas[:size] >= 0.55 * alphas[0]).sum())
+                batch = self._solve_and_check(alphas[:size], tols, wanted[position:])
             position += len(batch.values)
             if len(batch.values):
                 yield batch
 
-    def _solve_and_check(
-        self, sub: WorkingSet, alphas: Floats, tols: Floats, wanted: Mask
-    ) -> Batch:
+    def _solve_and_check(self, alphas: Floats, tols: Floats, wanted: Mask) -> Batch:
         """Solve on the working set, and keep the solutions that one pass over X confirms."""
-        assert isinstance(self.design, RowDesign)
+        sub = self._sub
+        assert isinstance(self.design, RowDesign) and isinstance(sub, WorkingSet)
         self._admit(self._forecast(alphas[-1]), MARGIN * alphas[-1])
         batch = sub.solve(self.penalty.on(sub.columns), alphas, tols)
         if not self._outside.any():
             return batch
         J, correlations = self.penalty.on(EVERY), self.design.correlate(batch.residuals)
         for row, (alpha, g) in enumerate(zip(alphas, correlations, strict=True)):
-            if wanted[row] and self._outside[find_violators(J, g, alpha)].any():
+            if wanted[row] and self._outside[find_violators(J, g, alpha * ROUNDING)].any():
                 sub.rewind(batch, row, alpha)
                 self._trail = [(alpha, g)]
-                self._admit(g, alpha)
+                self._admit(g, alpha, len(sub.columns) // 2)
                 self._trail.append((alphas[-1], correlations[-1]))
                 return Batch(*(part[:row] for part in batch))
             self._trail = [self._trail[-1], (alpha, g)]
@@ -210,11 +225,11 @@ class Solver:
             return last
         return last + (last - before) * min((later - alpha) / (earlier - later), 20.0)
 
-    def _admit(self, g: Floats, alpha: float) -> None:
+    def _admit(self, g: Floats, alpha: float, room: int = 0) -> None:
         """Add the worst violators of the optimality conditions, but not too many at once."""
         new = find_violators(self.penalty.on(EVERY), g, alpha)
         new = new[self._outside[new]]
-        most = max(FEWEST_ADDED, int(np.count_nonzero(self._sub.beta)))
+        most = max(FEWEST_ADDED, room, int(np.count_nonzero(self._sub.beta)))
         if len(new) > most:
             new = new[np.argpartition(-self.penalty.urgency(g, new), most)[:most]]
         if len(new):
@@ -227,23 +242,26 @@ class Solver:
         self._outside[new] = False
         self._sub.extend(new)
 
-    def _share(self, values: Floats) -> tuple[Indices, Floats]:
-        columns = self._sub.columns[: values.shape[1]]
+    def _share(self, columns: Indices, values: Floats) -> tuple[Indices, Floats]:
         if self._duplicates is None:
             return columns, values
         used = values.any(axis=0)
         return share(self._duplicates, columns[used], values[:, used])
 
     def _assemble(self, alphas: Floats, batches: list[list[Floats]]) -> Solution:
-        values, free, scores = batches[0]
+        columns, values, free, scores = batches[0]
         if len(batches) > 1:
-            free, scores = (np.concatenate([batch[k] for batch in batches]) for k in (1, 2))
-            values, row = np.zeros((len(scores), len(self._sub.columns))), 0
-            for part, _, _ in batches:
-                values[row : row + len(part), : part.shape[1]] = part
+            free, scores = (np.concatenate([batch[k] for batch in batches]) for k in (2, 3))
+            seen = np.zeros(len(self.design.xy), dtype=bool)
+            for some, _, _, _ in batches:
+                seen[some] = True
+            columns, row = seen.nonzero()[0], 0
+            values = np.zeros((len(scores), len(columns)))
+            for some, part, _, _ in batches:
+                values[row : row + len(part), columns.searchsorted(some)] = part
                 row += len(part)
         losses, objectives, gaps = scores.T
         converged = gaps <= self.tol * objectives + GAP_FLOOR * self.design.null_loss
-        columns, values = self._share(values)
+        columns, values = self._share(columns, values)
         p = len(self.design.xy)
         return Solution(alphas[: len(gaps)], p, columns, values, free, losses, gaps, converged)

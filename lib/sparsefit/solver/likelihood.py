@@ -43,7 +43,9 @@ class Likelihood(WorkingSet):
             (alpha, point._replace(beta=np.concatenate((point.beta, zeros))))
             for alpha, point in self.trail
         ]
-        self.model, self.transposed = None, self.block.T
+        self.transposed = self.block.T
+        if self.model is not None:
+            self.model.cover(self.block)
 
     def rewind(self, batch: Batch, row: int, alpha: float) -> None:
         super().rewind(batch, row, alpha)

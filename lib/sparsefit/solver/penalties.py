@@ -13,7 +13,7 @@ SAME = 1e-9  # Magnitudes or weights this close, relatively, count as equal.
 class L1:
     """``sum(weights * abs(beta))``. Weights are positive, and an infinite one excludes."""
 
-    batch_size = 12  # Alphas solved between two passes over the whole design.
+    batch_size = 8  # Alphas solved between two passes over the whole design.
 
     def __init__(self, weights: Floats) -> None:
         self.weights = np.array(weights, dtype=np.float64)

@@ -17,7 +17,7 @@ from sparsefit.solver.kernels.cholesky import (
     set_ridge,
     without,
 )
-from sparsefit.solver.kernels.compiler import kernel
+from sparsefit.solver.kernels.compiler import inlined, kernel
 from sparsefit.solver.kernels.gram import Gram, add_column, read_image
 from sparsefit.solver.kernels.sorted_l1 import Sequence
 from sparsefit.solver.kernels.sorting import largest_first
@@ -67,7 +67,7 @@ def penalty_shares(J: Sequence, c: Floats, sizes: Floats) -> Floats:
     return shares
 
 
-@kernel
+@inlined
 def line_search(
     J: Sequence, alpha: float, c: Floats, sizes: Floats, d: Floats, shares: Floats, bend: float
 ) -> float:
@@ -108,7 +108,7 @@ def _difference(a: Floats, b: Floats, x: Floats) -> float:
     return total
 
 
-@kernel
+@inlined
 def simplify(
     c: Floats, sizes: Floats, pull: Floats, factor: Factor, tie: float
 ) -> tuple[Floats, ...]:
@@ -148,7 +148,7 @@ def _summarise(beta: Floats, g: Floats, factor: Factor) -> tuple[Floats, Floats,
     return c, sizes, pull
 
 
-@kernel
+@inlined
 def release_split_clusters(beta: Floats, factor: Factor) -> None:
     """Delete each slot whose features are zero, or no longer share one value."""
     c = _summarise(beta, beta, factor)[0]
@@ -160,7 +160,7 @@ def release_split_clusters(beta: Floats, factor: Factor) -> None:
             delete_slot(factor, s)
 
 
-@kernel
+@inlined
 def factor_new_clusters(G: Gram, beta: Floats, spare: Floats, factor: Factor) -> bool:
     """Give a slot to each cluster that has none. False if the factor fills up first."""
     slot, sign = factor.slot, factor.sign

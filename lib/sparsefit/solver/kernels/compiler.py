@@ -21,6 +21,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     return numba.njit(no_cfunc_wrapper=True, **OPTIONS)(function)
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """A kernel with one caller. Each level of calls optimises all below it again, which is slow."""
+    return numba.njit(inline="always", **OPTIONS)(function)
+
+
 def entry_point(function: Callable[..., Any]) -> Any:
     """Compile a kernel that Python calls, release the GIL in it, and cache it on disk."""
     # numba names a cache entry after the function and overlooks edits to callees in other files.

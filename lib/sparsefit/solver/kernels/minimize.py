@@ -5,7 +5,7 @@ import numpy as np
 from sparsefit.solver.arrays import Floats, Indices
 from sparsefit.solver.kernels import clusters, l1, sorted_l1, splitting
 from sparsefit.solver.kernels.cholesky import Factor
-from sparsefit.solver.kernels.compiler import by_type, entry_point, kernel
+from sparsefit.solver.kernels.compiler import by_type, entry_point, inlined, kernel
 from sparsefit.solver.kernels.gram import Gram, compute_image, correlations, costs
 from sparsefit.solver.kernels.l1 import Weights
 from sparsefit.solver.kernels.sorted_l1 import Sequence
@@ -25,7 +25,8 @@ split = by_type({Weights: l1.no_splitting, Sequence: splitting.split})
 break_ties = by_type({Weights: l1.least_norm, Sequence: clusters.already_unique})
 
 ROUNDS = 30  # Then control returns to Python, which can see Ctrl-C.
-STEPS_PER_CHECK = 10
+OPERATIONS_PER_ROUND = 5e9
+STEPS_PER_CHECK = 5
 
 
 @kernel
@@ -40,7 +41,7 @@ def duality_gap(
     return loss, loss + penalty, max(gap, 0.0)
 
 
-@kernel
+@inlined
 def minimize(
     J: Norm,
     G: Gram,
@@ -57,15 +58,17 @@ def minimize(
     spare, L = np.empty(len(image)), 1e-300
     for j in range(len(beta)):
         L = max(L, G.diagonal[j])
-    splits, settled, dual = 0, False, np.empty(len(beta))
+    splits, settled, lengthy, dual = 0, False, False, np.empty(len(beta))
     for rounds in range(ROUNDS + 1):
         compute_image(G, beta, image)
         g = correlations(G, xy, image)
         loss, objective, gap = duality_gap(J, g, xy, yy, alpha, beta)
         allowed = tol * objective + floor
+        if lengthy or rounds == ROUNDS:
+            break
         # A warm start can be within tol and yet have the wrong pattern.
-        if gap <= (allowed if rounds else floor) or rounds == ROUNDS:
-            if settled or rounds == ROUNDS or not break_ties(J, G, g, alpha, beta, spare, factor):
+        if gap <= (allowed if rounds else floor):
+            if settled or not break_ties(J, G, g, alpha, beta, spare, factor):
                 break
             settled = True
             continue
@@ -78,33 +81,38 @@ def minimize(
                 splits += used
                 continue
         L = first_order_step(J, G, xy, alpha, beta, image, L)
-        steps = affordable_steps(J, G, beta, factor)
-        L, finished = descend(J, G, xy, yy, alpha, tol, beta, image, L, steps)
+        steps, lengthy = plan_round(J, G, beta, factor, rounds)
+        L, finished = descend(J, G, xy, yy, alpha, allowed, beta, image, L, steps)
         if not finished and pattern_size(J, beta) <= len(factor.R):
             newton_step(J, G, correlations(G, xy, image), alpha, beta, spare, factor)
     return loss, objective, gap
 
 
-@kernel
-def affordable_steps(J: Norm, G: Gram, beta: Floats, factor: Factor) -> int:
-    """How many first-order steps cost a fraction of the Newton step that they may make needless."""
+@inlined
+def plan_round(J: Norm, G: Gram, beta: Floats, factor: Factor, rounds: int) -> tuple[int, bool]:
+    """How many first-order steps to take, and whether they will take seconds.
+
+    They may make the Newton step needless, so they get a fraction of what it would cost.
+    """
     k, support = pattern_size(J, beta), count_nonzero(beta)
     product, row = costs(G, support)
     step = product + 100.0 * len(beta) + 1e4
-    most = 20.0 + 1e9 / step
+    most = 20.0 + OPERATIONS_PER_ROUND / step
+    changes = abs(k - factor.size[0]) + 4 * min(k, support - k)  # Clusters split and merge often.
+    steps = 0.3 * changes * (k * k + row) / step
     if k > len(factor.R):
-        return int(min(most, 20.0 + 3.0 * k**0.5))
-    return int(min(most, 0.3 * abs(k - factor.size[0]) * (k * k + row) / step))
+        steps = k**0.5 * 3.0 ** (rounds + 1)
+    return int(min(steps, most)), steps > most
 
 
-@kernel
+@inlined
 def descend(
     J: Norm,
     G: Gram,
     xy: Floats,
     yy: float,
     alpha: float,
-    tol: float,
+    allowed: float,
     beta: Floats,
     image: Floats,
     L: float,
@@ -127,7 +135,10 @@ def descend(
             run = 0
             continue
         best, run = objective, run + 1
-        if step % STEPS_PER_CHECK == 0 and duality_gap(J, g, xy, yy, alpha, beta)[2] <= tol * best:
+        if (
+            step % STEPS_PER_CHECK == 0
+            and duality_gap(J, g, xy, yy, alpha, beta)[2] <= 0.5 * allowed
+        ):
             return L, True
     return L, False
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsefit.solver.arrays import Floats, Indices
-from sparsefit.solver.kernels.compiler import entry_point, kernel
+from sparsefit.solver.kernels.compiler import entry_point, inlined, kernel
 from sparsefit.solver.kernels.gram import Gram, add_column, correlations, read_image
 from sparsefit.solver.kernels.sorting import largest_first
 from sparsefit.solver.kernels.vectors import add_scaled, assign, clear, dot
@@ -104,7 +104,7 @@ def proximal_gradient_step(
     return max(0.9 * L, curvature)
 
 
-@kernel
+@inlined
 def _curvature(G: Gram, beta: Floats, x: Floats, change: Floats) -> float:
     """``d'Gd / d'd`` for ``d = x - beta``, whose image is left in ``change``."""
     clear(change)

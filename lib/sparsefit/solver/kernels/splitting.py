@@ -8,12 +8,19 @@ import numpy as np
 
 from sparsefit.solver.arrays import Floats, Indices
 from sparsefit.solver.kernels.cholesky import Factor, factor_support, newton_direction, set_ridge
-from sparsefit.solver.kernels.compiler import kernel
+from sparsefit.solver.kernels.compiler import inlined, kernel
 from sparsefit.solver.kernels.gram import Gram, costs
-from sparsefit.solver.kernels.sorted_l1 import Sequence, norm, prox_sorted_l1, violators
+from sparsefit.solver.kernels.sorted_l1 import (
+    Sequence,
+    norm,
+    pattern_size,
+    prox_sorted_l1,
+    violators,
+)
 from sparsefit.solver.kernels.vectors import assign, count_nonzero, dot
 
 FEWEST_FEATURES = 64  # Below this Newton's method is as quick, and it is exact.
+LARGE_CLUSTERS = 10  # With more features than this to a cluster, too.
 MOST_ITERATIONS = 150
 RELAXATION = 1.7
 
@@ -35,6 +42,8 @@ def split(
 
     ``dual`` tends to g, and carries the iteration over from one call to the next.
     """
+    if count_nonzero(beta) > LARGE_CLUSTERS * pattern_size(J, beta):
+        return 0
     active = _active_features(J, g, alpha, beta, factor)
     k = count_nonzero(active)
     product, row = costs(G, k)
@@ -50,7 +59,7 @@ def split(
     return douglas_rachford(J, xy, alpha, reduction, beta, dual, features, factor)
 
 
-@kernel
+@inlined
 def douglas_rachford(
     J: Sequence,
     xy: Floats,
@@ -82,7 +91,7 @@ def douglas_rachford(
             return iterations
 
 
-@kernel
+@inlined
 def _active_features(J: Sequence, g: Floats, alpha: float, beta: Floats, factor: Factor) -> Floats:
     """Non-zero for the features that are in the model, or close to entering it."""
     active = np.empty(len(beta))
@@ -96,7 +105,7 @@ def _active_features(J: Sequence, g: Floats, alpha: float, beta: Floats, factor:
     return active
 
 
-@kernel
+@inlined
 def _ridge(J: Sequence, G: Gram, alpha: float, beta: Floats, factor: Factor) -> float:
     """The larger of two curvatures: the penalty's, as coefficients change rank, and the loss's.
 
