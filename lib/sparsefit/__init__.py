@@ -1,26 +1,42 @@
 """Sparse regression: select, infer, transfer."""
 
-import importlib
-from typing import Any
+from sparsefit.core.inference.multiple_testing import benjamini_hochberg, step_down
+from sparsefit.core.lasso import Lasso, LassoClassifier, lasso_path
+from sparsefit.core.moments import Moments
+from sparsefit.core.path import Path
+from sparsefit.methods.adaptive import AdaptiveARDL, AdaptiveLasso
+from sparsefit.methods.slope import (
+    Slope,
+    SlopeClassifier,
+    SlopeSelector,
+    lambda_sequence,
+    prox_sorted_l1,
+    slope_path,
+)
+from sparsefit.methods.transfer import TransLasso, TransLassoClassifier
+from sparsefit.studies.monte_carlo import monte_carlo
+from sparsefit.studies.planted import planted_signal_check
 
 __version__ = "0.1.0"
 
-_HOMES = {
-    "core.lasso": "Lasso LassoClassifier lasso_path",
-    "core.moments": "Moments",
-    "core.path": "Path",
-    "core.inference.multiple_testing": "benjamini_hochberg step_down",
-    "methods.slope": "Slope SlopeClassifier slope_path lambda_sequence prox_sorted_l1",
-    "methods.slope.selector": "SlopeSelector",
-    "methods.adaptive": "AdaptiveLasso AdaptiveARDL",
-    "methods.transfer": "TransLasso TransLassoClassifier",
-    "studies.monte_carlo": "monte_carlo",
-    "studies.planted": "planted_signal_check",
-}
-
-
-def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names.split():
-            return getattr(importlib.import_module(f"sparsefit.{home}"), name)
-    raise AttributeError(name)
+__all__ = [
+    "AdaptiveARDL",
+    "AdaptiveLasso",
+    "Lasso",
+    "LassoClassifier",
+    "Moments",
+    "Path",
+    "Slope",
+    "SlopeClassifier",
+    "SlopeSelector",
+    "TransLasso",
+    "TransLassoClassifier",
+    "benjamini_hochberg",
+    "lambda_sequence",
+    "lasso_path",
+    "monte_carlo",
+    "planted_signal_check",
+    "prox_sorted_l1",
+    "slope_path",
+    "step_down",
+]

@@ -40,6 +40,12 @@ def test_defaults_on_spectra_are_silent_and_good(estimator, response, meats):
     assert estimator().fit(X, y).score(X, y) > 0.96
 
 
+@pytest.mark.parametrize("n", [80, 172])
+def test_the_adaptive_lasso_finds_contrasts_in_crowded_spectra(meats, n):
+    X, y = meats[0], meats[1]["fat"]
+    assert sf.AdaptiveLasso().fit(X[:n], y[:n]).score(X[172:], y[172:]) > 0.9
+
+
 def test_every_alpha_that_a_user_gives_is_answered_for(meats):
     with pytest.warns(ConvergenceWarning, match="gap"):
         model = sf.Slope("bic", alphas=[1e-4, 1e-9]).fit(meats[0], meats[1]["fat"])

@@ -149,7 +149,7 @@ class Solver:
     def _prune(self) -> None:
         """Start the working set afresh if most of it has left the model, as a huge cluster does."""
         old, kept = self._sub, self._sub.beta != 0
-        if len(kept) > max(1000, 6 * np.count_nonzero(kept)) and kept.any():
+        if len(kept) > max(1000, 6 * int(kept.sum())) and kept.any():
             self._empty_working_set()
             self._extend(old.columns[kept])
             self._sub.beta = old.beta[kept]

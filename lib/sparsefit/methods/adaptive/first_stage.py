@@ -25,6 +25,9 @@ SPARE_ROWS = 100
 #: Ridge penalties tried on the correlation matrix, from almost none to almost total.
 RIDGE_PENALTIES = np.logspace(-8, 3, 111)
 
+#: Past this many columns, trying ridge beside the lasso would take far longer than the fit.
+MOST_FOR_RIDGE = 1000
+
 #: Smaller shares of a variance are rounding error in a Gram matrix.
 ROUNDING = 1e-13
 
@@ -40,6 +43,7 @@ class FirstStage(NamedTuple):
     coef: Floats
     variance: float
     method: str
+    df: float = 0.0
 
 
 class AdaptivePenalty(L1):
@@ -87,24 +91,47 @@ def first_stage(problem: Problem, method: str) -> FirstStage:
     """Fit the penalised columns by the named method, or by the one that suits the design."""
     columns = np.flatnonzero(problem.inverse_scale)
     n = problem.n - problem.fit_intercept - np.count_nonzero(problem.free)
-    coef = np.zeros(problem.n_features)
     if not len(columns) or not problem.design.null_loss:
+        coef = np.zeros(problem.n_features)
         return FirstStage(coef, 2 * problem.design.null_loss, "ols" if method == "auto" else method)
-    if method == "lasso" or (method == "auto" and is_crowded(n, len(columns))):
+    if method == "lasso":
         first = _lasso(problem)
+    elif method == "auto" and is_crowded(n, len(columns)):
+        first = _lasso_or_ridge(problem, columns, n)
     else:
-        gram = _projected_gram(problem, columns)
-        kept = gram.diagonal() > ROUNDING * problem.column_sizes[columns] ** 2
-        if not kept.all():  # the unpenalised columns determine the others
-            columns, gram = columns[kept], gram[np.ix_(kept, kept)]
-        moments = gram, problem.design.xy[columns], 2 * problem.design.null_loss
-        coef[columns], unexplained, rank, method = _from_gram(*moments, n, method)
-        first = FirstStage(coef, max(unexplained, 0) * problem.n / max(n - rank, 1), method)
+        first = _linear(problem, columns, n, method)
     if (copies := problem.design.duplicates) is None:
         return first
     # Copies of a column split its coefficient, but each deserves the weight of the whole.
     sizes = np.bincount(copies.leaders, np.abs(first.coef))[copies.leaders]
     return first._replace(coef=np.copysign(sizes, first.coef))
+
+
+def _linear(problem: Problem, columns: np.ndarray, n: float, method: str) -> FirstStage:
+    """Least squares or ridge."""
+    gram, coef = _projected_gram(problem, columns), np.zeros(problem.n_features)
+    kept = gram.diagonal() > ROUNDING * problem.column_sizes[columns] ** 2
+    if not kept.all():  # the unpenalised columns determine the others
+        columns, gram = columns[kept], gram[np.ix_(kept, kept)]
+    moments = gram, problem.design.xy[columns], 2 * problem.design.null_loss
+    coef[columns], unexplained, df, method = _from_gram(*moments, n, method)
+    return FirstStage(coef, max(unexplained, 0) * problem.n / max(n - df, 1), method, df)
+
+
+def _lasso_or_ridge(problem: Problem, columns: np.ndarray, n: float) -> FirstStage:
+    """The lasso, unless ridge predicts with under half its error.
+
+    That happens on spectra, where the signal lies in small contrasts between similar columns.
+    """
+    lasso = _lasso(problem)
+    if len(columns) > MOST_FOR_RIDGE:
+        return lasso
+    ridge = _linear(problem, columns, n, "ridge")
+    if n - ridge.df < min(n / 2, 30):  # too few residual degrees of freedom to tell
+        return lasso
+    # Generalised cross-validation. Only the ridge variance is corrected for its df already.
+    lasso_error = lasso.variance * (n / max(n - lasso.df, 1)) ** 2
+    return ridge if ridge.variance * n / (n - ridge.df) < lasso_error / 2 else lasso
 
 
 def _lasso(problem: Problem) -> FirstStage:
@@ -113,7 +140,7 @@ def _lasso(problem: Problem) -> FirstStage:
     limit = size_limit(penalty, math.inf, size_cap(problem, "noise"))
     solver = Solver(problem.design, penalty, problem.tol)
     fit = solver.solve_scaled(noise_level(problem, penalty), limit)
-    return FirstStage(fit.coefs[0], 2 * fit.losses[0], "lasso")
+    return FirstStage(fit.coefs[0], 2 * fit.losses[0], "lasso", int(np.count_nonzero(fit.values)))
 
 
 def _projected_gram(problem: Problem, columns: np.ndarray) -> Floats:

@@ -46,7 +46,8 @@ class AdaptiveLasso(PenalizedRegressor):
     first_stage : {"auto", "ols", "ridge", "lasso"}, default="auto"
         "auto" is least squares; or ridge, tuned by generalised cross-validation, if some columns
         are dependent; or the square-root lasso if p > n / 2 and n - p < 100, where least squares
-        is too noisy. A feature whose first estimate is zero stays out.
+        is too noisy, unless ridge predicts there with under half the lasso's error. A feature
+        whose first estimate is zero stays out.
     max_alpha : float, optional
         The most that a criterion or "cv" may choose. A cap on the lambda of
         ``RSS + lambda * penalty`` is ``max_alpha = cap / (2 n)``, and depends on y's units.

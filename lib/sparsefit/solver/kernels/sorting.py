@@ -57,7 +57,7 @@ def _sort_roughly(keys: Floats, order: Indices) -> None:
         for i in range(size):
             bucket[i] = (high - old_keys[i]) * density
             ends[bucket[i]] += 1
-        begin = 0
+        begin = np.intp(0)
         for b in range(buckets):
             count, ends[b] = np.intp(ends[b]), begin
             if count > SMALL_BUCKET:
