@@ -37,18 +37,31 @@ def floor(problem: Problem) -> dict:
     return {"floor": "X.T @ X" if tall else "X.T @ y", "floor_seconds": seconds}
 
 
+def loosened(trial: Trial, default: Entry) -> Entry:
+    """A lasso is judged by its objective, so sparsefit too gets the loosest tol that passes."""
+    if trial.problem.lam is None and not trial.problem.cv and default.status == "ok":
+        for tol in (1e-3, 1e-4, 1e-5):
+            if (entry := attempt(trial, "sparsefit", tol, {}, TIME_LIMIT)).status == "ok":
+                return entry
+    return default
+
+
 def race(case: Case) -> list[dict]:
     """One row for each solver. A peer with no runs keeps its time from calibration."""
     standings = calibrate(case)
     best = {peer: (entries[0], 0) for peer, entries in standings.items()}
     with Trial(case.problem()) as trial:
         checked = [(peer, confirm(trial, peer, entry)) for peer, entry in contenders(standings)]
-        checked.append(("sparsefit", attempt(trial, "sparsefit", ACCURACY, {}, TIME_LIMIT)))
+        default = attempt(trial, "sparsefit", ACCURACY, {}, TIME_LIMIT)
+        checked.append(("sparsefit", loosened(trial, default)))
         accurate = [(name, entry) for name, entry in checked if entry.status == "ok"]
         timers = [partial(trial.time, name, entry.tol, entry.settings) for name, entry in accurate]
         # sparsefit's checked run may have compiled something, so it counts only if it is long.
         first = [[e.seconds] * int(name != "sparsefit" or e.seconds > 20) for name, e in accurate]
-        times = alternate(timers, first)
+        at_default = partial(trial.time, "sparsefit", ACCURACY, {})
+        loose = checked[-1][1] is not default
+        times = alternate(timers + [at_default] * loose, first + [[]] * loose)
+        default_seconds = np.median(times.pop() if loose else times[-1] if times else np.nan)
     timed = [(name, entry, 1) for name, entry in checked if entry.status != "ok"]
     for (name, entry), runs in zip(accurate, times, strict=True):
         timed.append((name, replace(entry, seconds=np.median(runs)), len(runs)))
@@ -59,6 +72,6 @@ def race(case: Case) -> list[dict]:
         {"case": case.name, "n": n, "p": p, "solver": name, "version": version(name), "runs": runs}
         | asdict(entry)
         | {"settings": json.dumps(entry.settings), "seed": case.seed}
-        | (floors if name == "sparsefit" else {})
+        | (floors | {"default_seconds": default_seconds} if name == "sparsefit" else {})
         for name, (entry, runs) in best.items()
     ]

@@ -53,8 +53,10 @@ def speed_ups(times: pd.DataFrame) -> pd.DataFrame:
     peers = peers.drop_duplicates(["job", "case"]).set_index(["job", "case"])
     peers = peers[["solver", "seconds", "status"]].add_prefix("peer_")
     table = ours.join(peers, on=["job", "case"])
+    default = table.get("default_seconds", table.seconds).fillna(table.seconds)
     return table.assign(
-        speed_up=(table.peer_seconds / table.seconds).where(table.status == "ok", 0)
+        speed_up=(table.peer_seconds / table.seconds).where(table.status == "ok", 0),
+        at_default_tol=(table.peer_seconds / default).where(table.status == "ok", 0),
     )
 
 
@@ -103,7 +105,7 @@ def summarize(folder: Path) -> pd.DataFrame:
     if (folder / "speed.csv").exists():
         cases = speed_ups(pd.read_csv(folder / "speed.csv"))
         columns = ["job", "case", "status", "seconds", "peer_solver", "peer_status", "peer_seconds"]
-        write(cases[[*columns, "speed_up"]], folder / "speed_ups.csv")
+        write(cases[[*columns, "speed_up", "at_default_tol"]], folder / "speed_ups.csv")
         checks += race_checks(cases)
     for job, check in {
         "cores": cores_checks,

@@ -47,12 +47,12 @@ def as_matrix(X: Any, name: str) -> tuple[Matrix, Names]:
 
 
 def check_vector(
-    v: Any, name: str, length: int | None = None, *, allow_inf: bool = False
+    v: Any, name: str, length: int | None = None, *, allow_inf: bool = False, copy: bool = True
 ) -> Floats:
-    """v as a new one-dimensional float64 array. A table of one column is accepted."""
+    """v as a one-dimensional float64 array. A table of one column is accepted."""
     v = one_column(v, name, length)
     if isinstance(v, np.ndarray) and v.dtype.kind in "biuf":
-        values = v.astype(np.float64)
+        values = v.astype(np.float64, copy=copy or not v.flags.carray)
     else:
         values = _series_values(pd.Series(v), name).copy()
     checked = values[values != np.inf] if allow_inf else values

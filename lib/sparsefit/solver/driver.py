@@ -19,10 +19,9 @@ from sparsefit.solver.subproblems import Batch, LeastSquares, WholeGram, Working
 
 EVERY = slice(None)
 LONGEST_STRIDE = 0.3  # Alpha falls by at most this ratio at once: warm starts are then close.
-STAGE_TOL = 1e-2  # Such stages are only passed through.
+STAGE_TOL = 0.1  # Such stages are only passed through.
 ROUNDING = 1 + 1e-12  # A violation smaller than this is not one.
 MARGIN = 0.97  # Columns forecast to come this near their threshold join the working set.
-FEWEST_ADDED = 40
 
 
 @dataclass
@@ -229,7 +228,7 @@ class Solver:
         """Add the worst violators of the optimality conditions, but not too many at once."""
         new = find_violators(self.penalty.on(EVERY), g, alpha)
         new = new[self._outside[new]]
-        most = max(FEWEST_ADDED, room, int(np.count_nonzero(self._sub.beta)))
+        most = max(self.penalty.fewest_added, room, int(np.count_nonzero(self._sub.beta)))
         if len(new) > most:
             new = new[np.argpartition(-self.penalty.urgency(g, new), most)[:most]]
         if len(new):

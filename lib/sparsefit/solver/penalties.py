@@ -14,6 +14,7 @@ class L1:
     """``sum(weights * abs(beta))``. Weights are positive, and an infinite one excludes."""
 
     batch_size = 8  # Alphas solved between two passes over the whole design.
+    fewest_added = 40  # The working set may always grow by this many columns at once.
 
     def __init__(self, weights: Floats) -> None:
         self.weights = np.array(weights, dtype=np.float64)
@@ -65,6 +66,7 @@ class SortedL1:
     """``sum(lam * abs(beta) in decreasing order)``, for non-increasing lam with ``lam[0] > 0``."""
 
     batch_size = 4
+    fewest_added = 80
 
     def __init__(self, lam: Floats) -> None:
         self.lam = np.array(lam, dtype=np.float64)

@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 from sklearn.base import clone
 
 from sparsefit.core.inference.least_squares import LeastSquares
@@ -106,6 +105,8 @@ class Equation:
 
     def _recurse(self, inputs: np.ndarray) -> np.ndarray:
         """Add to each step's input what y's own lags carry over from the steps before."""
+        from scipy.signal import lfilter  # Slow to import, and few fits need it.
+
         own = self.terms.of(0)
         polynomial = np.zeros(self.terms.depth + 2)
         polynomial[0], polynomial[self.terms.lags[own]] = 1, -self.coef[own]

@@ -63,7 +63,7 @@ def _widen(lam: Floats, n: float) -> Floats:
 
 def check_sequence(lam: Any, length: int) -> Floats:
     """A user's own sequence, as an array."""
-    lam = check_vector(lam, "lam")
+    lam = check_vector(lam, "lam", copy=False)
     if len(lam) != length:
         raise ValueError(f"lam has length {len(lam)}, but {length} coefficients are penalised.")
     if (lam[1:] > lam[:-1]).any():
@@ -92,6 +92,6 @@ def prox_sorted_l1(v: Any, lam: Any) -> Floats:
     >>> sf.prox_sorted_l1([8.0, -7.5, 1.0], [4.0, 2.0, 1.5])
     array([ 4.75, -4.75,  0.  ])
     """
-    v = check_vector(v, "v")
+    v = check_vector(v, "v", copy=False)
     lam = check_sequence(lam, len(v))
     return sorted_l1.prox_sorted_l1(v, lam, 1.0) if len(v) else v

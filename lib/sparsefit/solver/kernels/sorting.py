@@ -35,7 +35,7 @@ def largest_first(v: Floats, floor: float) -> tuple[Floats, Indices]:
 def _sort_roughly(keys: Floats, order: Indices) -> None:
     """Deal the keys into buckets of equal width, and large buckets again, until all are small."""
     n = len(keys)
-    old_keys, old_order, bucket = np.empty(n), np.empty(n, np.intp), np.empty(n, np.uintp)
+    old_keys, old_order, bucket = np.empty(n), np.empty(n, np.intp), np.empty(n, np.uint16)
     ends = np.empty(3 * min(n, CACHED), np.uintp)
     pending = np.empty(2 * (n // SMALL_BUCKET + 1), np.intp)
     pending[0], pending[1], top = 0, n, 2
