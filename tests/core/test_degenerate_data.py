@@ -112,3 +112,20 @@ def test_a_column_of_ones_stands_in_for_the_intercept(estimator):
     X, y = simulate()
     X = sm.add_constant(X - X.mean(axis=0))
     assert estimator(fit_intercept=False).fit(X, y + 50).score(X, y + 50) > 0.7
+
+
+def test_a_column_exactly_at_its_threshold_stays_zero():
+    options = {"alphas": [0.25], "fit_intercept": False, "standardize": False}
+    coef = sf.lasso_path(np.eye(4), [3.0, 1.0, -1.0, 0.5], **options).coefs[0]
+    assert_allclose(coef[0], 2)
+    assert not coef[1:].any()
+
+
+@pytest.mark.parametrize("path", [sf.lasso_path, sf.slope_path])
+def test_large_counts_converge_without_an_intercept(path):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(30, 60))
+        fit = path(X, rng.poisson(np.exp(4 + X[:, 0])), family="poisson", fit_intercept=False)
+        penalties = [fit.penalty.thresholds @ np.sort(abs(b))[::-1] for b in fit.coefs * fit.scale]
+        assert (fit.gaps <= 1.001e-6 * (fit.deviances / 60 + fit.alphas * penalties)).all()

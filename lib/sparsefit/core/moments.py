@@ -41,6 +41,7 @@ class Moments:
 
     Examples
     --------
+    >>> from sparsefit import Moments
     >>> first = Moments.from_data([[0.0], [1.0]], [1.0, 3.0])
     >>> pooled = first + Moments.from_data([[2.0]], [5.0])
     >>> pooled.n, pooled.xy / pooled.xx[0]

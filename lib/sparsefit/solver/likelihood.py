@@ -92,7 +92,7 @@ class Likelihood(WorkingSet):
     def _minimize(
         self, J: Norm, alpha: float, tol: float, point: Point
     ) -> tuple[Point, float, Floats]:
-        design, last_gap = self.design, np.inf
+        design, last_gap, caution = self.design, np.inf, 1.0
         if design.null_loss == 0:  # The free columns already fit y.
             return point, 0.0, np.zeros(len(design.y))
         for step in range(MOST_STEPS + 1):
@@ -113,9 +113,11 @@ class Likelihood(WorkingSet):
                     break
             if gap > SLOW * last_gap > 0:
                 self.model = None
+            if gap > 0.9 * last_gap > 0:  # The model's own gap can understate the true one.
+                caution = max(0.1 * caution, 1e-6)
             last_gap = gap
             accuracy = max(0.2 * allowed, 1e-3 * min(gap, objective) ** 2 / objective)
-            point = self._newton_step(J, alpha, point, g, nudge, accuracy)
+            point = self._newton_step(J, alpha, point, g, nudge, caution * accuracy)
         return point, gap, theta
 
     def _newton_step(

@@ -268,12 +268,13 @@ class TransLasso(LinearRegressorMixin, _TransferModel):
     Examples
     --------
     >>> import numpy as np
+    >>> import sparsefit as sf
     >>> rng = np.random.default_rng(0)
     >>> def study(n, columns):
     ...     X = rng.normal(size=(n, 100))
     ...     return X, X[:, columns].sum(axis=1) + rng.normal(size=n)
     >>> sources = {"unlike": study(200, range(50, 60)), "alike": study(200, range(10))}
-    >>> model = TransLasso().fit(*study(50, range(10)), sources=sources)
+    >>> model = sf.TransLasso().fit(*study(50, range(10)), sources=sources)
     >>> model.sources_["rank"].to_dict()
     {'unlike': 2, 'alike': 1}
     >>> error = model.cv_results_["cv_error"]
@@ -302,11 +303,12 @@ class TransLassoClassifier(LinearClassifierMixin, _TransferModel):
     Examples
     --------
     >>> import numpy as np
+    >>> import sparsefit as sf
     >>> rng = np.random.default_rng(0)
     >>> def study(n):
     ...     X = rng.normal(size=(n, 20))
     ...     return X, np.where(2 * X[:, 0] > rng.logistic(size=n), "yes", "no")
-    >>> model = TransLassoClassifier().fit(*study(40), sources=[study(300)])
+    >>> model = sf.TransLassoClassifier().fit(*study(40), sources=[study(300)])
     >>> model.predict(2 * np.eye(20)[:1]).tolist()
     ['yes']
     """

@@ -14,7 +14,7 @@ from sparsefit.solver.kernels.cholesky import (
     newton_direction,
     without,
 )
-from sparsefit.solver.kernels.compiler import kernel
+from sparsefit.solver.kernels.compiler import inlined, kernel
 from sparsefit.solver.kernels.gram import Gram, add_column, read_image
 from sparsefit.solver.kernels.vectors import add_scaled, count_nonzero
 
@@ -138,8 +138,20 @@ def least_norm(
         for s, j in enumerate(support):
             slope[s] = -RIDGE * G.diagonal[j] * beta[j]
         step_within_orthant(slope, support, beta, factor)
+        _drop_dust(G, beta)
         moved, k = True, factor.size[0]
     return moved
+
+
+@inlined
+def _drop_dust(G: Gram, beta: Floats) -> None:
+    """A column that ties by chance, at a knot of the path, gains only rounding error."""
+    largest = 0.0
+    for j in range(len(beta)):
+        largest = max(largest, G.diagonal[j] * beta[j] ** 2)
+    for j in range(len(beta)):
+        if G.diagonal[j] * beta[j] ** 2 < 1e-18 * largest:
+            beta[j] = 0.0
 
 
 @kernel
