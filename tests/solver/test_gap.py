@@ -66,3 +66,18 @@ def test_a_missed_tolerance_warns_with_the_gap(estimator, alpha, monkeypatch):
         model = estimator(alpha, alphas=[0.01], tol=1e-12).fit(X, y)
     quoted = [float(re.search(r"gap is (\S+),", str(w.message))[1]) for w in caught]
     assert model.gap_ > 1e-12 and pytest.approx(model.gap_, rel=0.01) in quoted
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_a_cluster_of_thousands_enters_and_leaves(family):
+    rng = np.random.default_rng(0)
+    factor = rng.normal(size=40)
+    X = factor[:, None] + rng.normal(size=(40, 2500))
+    y = 2 * factor + X[:, 0] + 0.3 * rng.normal(size=40)
+    y = y if family == "gaussian" else 1.0 * (y > 0)
+    reference = Reference(X, y, sequence("slope", 2500), family)
+    alphas = reference.dual_norm(y - y.mean()) * np.geomspace(1, 0.01, 15)
+    path = sf.slope_path(X, y, alphas=alphas, family=family)
+    objectives, gaps = recomputed(reference, path)
+    assert (gaps <= 1.001e-6 * objectives).all()
+    assert np.count_nonzero(path.coefs, axis=1).max() > 1000

@@ -147,8 +147,11 @@ class Solver:
 
     def _prune(self) -> None:
         """Start the working set afresh if most of it has left the model, as a huge cluster does."""
-        old, kept = self._sub, self._sub.beta != 0
-        if len(kept) > max(1000, 6 * int(kept.sum())) and kept.any():
+        old = self._sub
+        if isinstance(old, WholeGram) or len(old.beta) <= 1000:
+            return
+        kept = old.beta != 0
+        if 0 < 6 * kept.sum() < len(kept):
             self._empty_working_set()
             self._extend(old.columns[kept])
             self._sub.beta = old.beta[kept]
@@ -189,7 +192,6 @@ class Solver:
                 size = 200 if len(self.design.xy) <= (50 if short else 300) else 5
                 batch = self._sub.solve(self.penalty.on(EVERY), alphas[:size], tols)
             else:
-                self._prune()
                 # On a large working set, a solve wasted costs more than a pass over X saved.
                 size = self.penalty.batch_size if len(self._sub.columns) < 2000 else 1
                 size = int((alphas[:size] >= 0.55 * alphas[0]).sum())
@@ -197,6 +199,7 @@ class Solver:
             position += len(batch.values)
             if len(batch.values):
                 yield batch
+                self._prune()  # Only after progress, or it could undo the growth that is needed.
 
     def _solve_and_check(self, alphas: Floats, tols: Floats, wanted: Mask) -> Batch:
         """Solve on the working set, and keep the solutions that one pass over X confirms."""
