@@ -112,7 +112,7 @@ class WeightedQuadratic(Quadratic):
         """Extend G to a block whose first rows are the columns that it covers already."""
         (m, n), old = block.shape, len(self.V)
         loadings = (self.basis * self.weights).T
-        if sparse.issparse(block) or m > min(max(12 * n, 1500), LARGEST_GRAM):
+        if sparse.issparse(block) or m > min(max(8 * n, 1500), LARGEST_GRAM):
             self.V = np.ascontiguousarray(block @ loadings)
             self.enlarge(self._implicit(block), n + len(self.basis))
         else:
@@ -141,9 +141,13 @@ class WeightedQuadratic(Quadratic):
         return StoredGram(matrix, matrix.diagonal()[:m].copy())
 
     def _implicit(self, block: Matrix) -> ImplicitGram:
-        Z = block if sparse.issparse(block) else sparse.csr_array(block)
-        starts, rows = Z.indptr.astype(np.intp), Z.indices.astype(np.uint32)
-        owners = np.repeat(np.arange(Z.shape[0]), np.diff(starts))
-        squares = np.bincount(owners, Z.data**2 * self.weights[Z.indices], Z.shape[0])
+        m, n = block.shape
+        if sparse.issparse(block):
+            starts, rows, values = block.indptr.astype(np.intp), block.indices, block.data
+            owners = np.repeat(np.arange(m), np.diff(starts))
+            squares = np.bincount(owners, values**2 * self.weights[rows], m)
+        else:
+            starts, rows, values = n * np.arange(m + 1), np.empty(0), block.ravel()
+            squares = np.einsum("ji,ji,i->j", block, block, self.weights)
         diagonal = np.maximum(squares - (self.V**2).sum(axis=1), 0.0)
-        return ImplicitGram(starts, rows, Z.data, self.weights, self.V, diagonal)
+        return ImplicitGram(starts, rows.astype(np.uint32), values, self.weights, self.V, diagonal)

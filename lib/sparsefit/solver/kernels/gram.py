@@ -1,4 +1,4 @@
-"""The Gram matrix G of a working set, stored whole or left as a product of sparse columns."""
+"""The Gram matrix G of a working set, stored whole or left as a product of columns."""
 
 from typing import NamedTuple
 
@@ -18,9 +18,10 @@ class StoredGram(NamedTuple):
 
 
 class ImplicitGram(NamedTuple):
-    """``G = Z'WZ - VV'`` for sparse Z. The image of beta is ``WZ beta`` followed by ``V' beta``.
+    """``G = Z'WZ - VV'``. The image of beta is ``WZ beta`` followed by ``V' beta``.
 
     V holds the columns' loadings on the unpenalised ones, so centring never fills Z in.
+    A full column is stored in order, so ``rows`` may be empty if Z is dense.
     """
 
     starts: Indices
@@ -41,10 +42,15 @@ def _add_stored(G: StoredGram, j: int, delta: float, image: Floats) -> None:
 
 @kernel
 def _add_implicit(G: ImplicitGram, j: int, delta: float, image: Floats) -> None:
-    for k in range(np.uint64(G.starts[j]), np.uint64(G.starts[j + 1])):
-        image[G.rows[k]] += delta * G.values[k] * G.weights[G.rows[k]]
-    for k in range(G.V.shape[1]):
-        image[len(G.weights) + k] += delta * G.V[j, k]
+    start, end = np.uint64(G.starts[j]), np.uint64(G.starts[j + 1])
+    if end - start == len(G.weights):
+        for i in range(end - start):
+            image[i] += delta * G.values[start + i] * G.weights[i]
+    else:
+        for k in range(start, end):
+            image[G.rows[k]] += delta * G.values[k] * G.weights[G.rows[k]]
+    for f in range(G.V.shape[1]):
+        image[len(G.weights) + f] += delta * G.V[j, f]
 
 
 @kernel
@@ -54,11 +60,15 @@ def _read_stored(G: StoredGram, j: int, image: Floats) -> float:
 
 @kernel
 def _read_implicit(G: ImplicitGram, j: int, image: Floats) -> float:
-    total = 0.0
-    for k in range(np.uint64(G.starts[j]), np.uint64(G.starts[j + 1])):
-        total += G.values[k] * image[G.rows[k]]
-    for k in range(G.V.shape[1]):
-        total -= G.V[j, k] * image[len(G.weights) + k]
+    total, start, end = 0.0, np.uint64(G.starts[j]), np.uint64(G.starts[j + 1])
+    if end - start == len(G.weights):
+        for i in range(end - start):
+            total += G.values[start + i] * image[i]
+    else:
+        for k in range(start, end):
+            total += G.values[k] * image[G.rows[k]]
+    for f in range(G.V.shape[1]):
+        total -= G.V[j, f] * image[len(G.weights) + f]
     return total
 
 
@@ -69,7 +79,8 @@ def _stored_costs(G: StoredGram, support: int) -> tuple[float, float]:
 
 @kernel
 def _implicit_costs(G: ImplicitGram, support: int) -> tuple[float, float]:
-    column = 8.0 * (len(G.values) / len(G.diagonal) + 4.0)  # Scattered access is slow.
+    entry = 8.0 if len(G.rows) else 1.0  # Scattered access is slow.
+    column = entry * len(G.values) / len(G.diagonal) + 32.0
     return column * (support + len(G.diagonal)), column * support
 
 

@@ -98,8 +98,8 @@ def plan_round(J: Norm, G: Gram, beta: Floats, factor: Factor, rounds: int) -> t
     product, row = costs(G, support)
     step = product + 100.0 * len(beta) + 1e4
     most = 20.0 + OPERATIONS_PER_ROUND / step
-    changes = abs(k - factor.size[0]) + 4 * min(k, support - k)  # Clusters split and merge often.
-    steps = 0.3 * changes * (k * k + row) / step
+    new, tied = abs(k - factor.size[0]), min(k, support - k)  # Clusters split and merge often.
+    steps = 0.3 * ((new + 4 * tied) * k * k + new * row) / step
     if k > len(factor.R):
         steps = k**0.5 * 3.0 ** (rounds + 1)
     return int(min(steps, most)), steps > most
