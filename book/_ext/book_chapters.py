@@ -14,6 +14,7 @@ EXECUTED = os.environ.get("EXECUTED_CHAPTERS")
 
 
 def configure(app, config):
+    os.environ["TQDM_DISABLE"] = "1"  # The progress bar of a slow fit would fail the build.
     if EXECUTED:
         config.nb_execution_mode = "off"
     theme = config.html_theme_options

@@ -2,6 +2,7 @@
 
 import argparse
 import base64
+import os
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -69,6 +70,7 @@ if __name__ == "__main__":
     parser.add_argument("--into", type=Path, default=Path(), help="write here, not in place")
     parser.add_argument("--jobs", type=int, default=1, help="chapters to run at once")
     options = parser.parse_args()
+    os.environ["TQDM_DISABLE"] = "1"  # A slow fit would store its progress bar.
     with ProcessPoolExecutor(options.jobs) as pool:
         passed = list(pool.map(partial(report, into=options.into), options.chapters))
     raise SystemExit(not all(passed))
