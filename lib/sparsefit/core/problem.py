@@ -86,10 +86,10 @@ class Problem:
             self._scaled = StandardizedMoments(moments, *options)
         self.design, self.inverse_scale = self._scaled.design, self._scaled.inverse_scale
 
-    def like(self, source: Source, free: Mask | None = None, **changes: Any) -> "Problem":
+    def like(self, source: Source, free: Mask | None = None) -> "Problem":
         """A problem with these settings, on other data or with other free columns."""
         settings = {name: getattr(self, name) for name in ("fit_intercept", "standardize", "tol")}
-        return Problem(source, free=self.free if free is None else free, **settings | changes)
+        return Problem(source, free=self.free if free is None else free, **settings)
 
     @cached_property
     def column_sizes(self) -> Floats:
@@ -116,9 +116,14 @@ class Problem:
             return self.path(penalty, alphas[order], None, progress).take(np.argsort(order))
         if alphas[-1] == 0:
             return self._path_to_zero(penalty, alphas, too_large, progress)
+        return self._report(self.solve(penalty, alphas, too_large, progress), penalty)
+
+    def solve(
+        self, penalty: Penalty, alphas: Floats, too_large: SizeLimit, progress: bool | str
+    ) -> Solution:
+        """The solver's answer at positive, decreasing alphas, whether or not it converged."""
         solver = Solver(self.design, penalty, self.tol)
-        solution = solver.solve(alphas, too_large, lambda steps: track(steps, progress, "path"))
-        return self._report(solution, penalty)
+        return solver.solve(alphas, too_large, lambda steps: track(steps, progress, "path"))
 
     def scaled_fit(self, penalty: Penalty, level: float, too_large: SizeLimit = None) -> Path:
         """The square-root formulation: the one fit with ``alpha = level * sqrt(RSS / n)``."""
@@ -174,6 +179,10 @@ class Problem:
                 ConvergenceWarning,
                 stacklevel=2,
             )
+        return self.to_path(solution, penalty)
+
+    def to_path(self, solution: Solution, penalty: Penalty) -> Path:
+        """A solution in the user's units."""
         free, intercepts = self._scaled.restore(solution)
         used = solution.values.any(axis=0)
         columns = solution.columns[used]

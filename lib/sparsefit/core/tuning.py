@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sparsefit.core.criteria import information_criterion
 from sparsefit.core.cross_validation import Folds, held_out_error, summarize
-from sparsefit.core.parallel import run_tasks, track
+from sparsefit.core.parallel import run_tasks
 from sparsefit.core.path import Path
 from sparsefit.core.problem import Problem, SizeLimit
-from sparsefit.solver import Penalty, Solver
+from sparsefit.solver import Penalty
 from sparsefit.solver.arrays import Floats
 
 # A default grid whose end is still improving is continued by a decade, at most this often.
@@ -116,10 +116,8 @@ class Search:
         if not self.is_default:
             path = problem.path(penalty, alphas, limit, progress)
             return path, np.zeros(len(path.alphas))
-        solver = Solver(problem.design, penalty, problem.tol)
-        fits = solver.solve(alphas, limit, lambda steps: track(steps, progress, "path"))
-        path = problem._report(replace(fits, converged=np.ones_like(fits.converged)), penalty)
-        return path, np.where(fits.converged, 0.0, fits.gaps)
+        fits = problem.solve(penalty, alphas, limit, progress)
+        return problem.to_path(fits, penalty), np.where(fits.converged, 0.0, fits.gaps)
 
     def _certify(self, found: Scored) -> Scored:
         """End the path before its first missed tol if that loses nothing, or else warn.

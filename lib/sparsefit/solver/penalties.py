@@ -4,13 +4,26 @@ import numpy as np
 
 from sparsefit.solver.arrays import Floats, Indices
 from sparsefit.solver.kernels.l1 import Weights
-from sparsefit.solver.kernels.minimize import evaluate_dual_norm
+from sparsefit.solver.kernels.minimize import Norm, evaluate_dual_norm
 from sparsefit.solver.kernels.sorted_l1 import Sequence
 
 SAME = 1e-9  # Magnitudes or weights this close, relatively, count as equal.
 
 
-class L1:
+class _Penalty:
+    def on(self, columns: Indices | slice) -> Norm:
+        raise NotImplementedError
+
+    def dual_norm(self, g: Floats) -> float:
+        """The smallest alpha at which correlations g let no coefficient leave zero."""
+        return evaluate_dual_norm(self.on(slice(None)), g)
+
+    def degrees_of_freedom(self, betas: Floats) -> Indices:
+        """The distinct non-zero magnitudes in each row: a cluster, or duplicates, count once."""
+        return _ends_cluster(np.sort(np.abs(betas))[:, ::-1]).sum(axis=1)
+
+
+class L1(_Penalty):
     """``sum(weights * abs(beta))``. Weights are positive, and an infinite one excludes."""
 
     batch_size = 8  # Alphas solved between two passes over the whole design.
@@ -23,10 +36,6 @@ class L1:
     def thresholds(self) -> Floats:
         """The weights: infinite for the excluded columns."""
         return self.weights
-
-    def dual_norm(self, g: Floats) -> float:
-        """The smallest alpha at which correlations g let no coefficient leave zero."""
-        return evaluate_dual_norm(self.on(slice(None)), g)
 
     def on(self, columns: Indices | slice) -> Weights:
         """The kernels' view of the penalty, restricted to some columns."""
@@ -52,17 +61,13 @@ class L1:
         """The groups of coefficients that move as one: here, each non-zero on its own."""
         return list(np.flatnonzero(beta)[:, None])
 
-    def degrees_of_freedom(self, betas: Floats) -> Indices:
-        """The number of non-zero coefficients in each row. Duplicates tie, and count once."""
-        return _count_magnitudes(betas)
-
     def typical_threshold(self) -> float:
         """The size of the penalty on one of the first coefficients to enter."""
         finite = self.weights[np.isfinite(self.weights) & (self.weights > 0)]
         return float(np.median(finite)) if len(finite) else 1.0
 
 
-class SortedL1:
+class SortedL1(_Penalty):
     """``sum(lam * abs(beta) in decreasing order)``, for non-increasing lam with ``lam[0] > 0``."""
 
     batch_size = 4
@@ -76,10 +81,6 @@ class SortedL1:
     def thresholds(self) -> Floats:
         """The sequence."""
         return self.lam
-
-    def dual_norm(self, g: Floats) -> float:
-        """The smallest alpha at which correlations g let no coefficient leave zero."""
-        return evaluate_dual_norm(self.on(slice(None)), g)
 
     def on(self, columns: Indices | slice) -> Sequence:
         """The kernels' view of the penalty: any k columns take the first k entries of lam."""
@@ -99,17 +100,9 @@ class SortedL1:
         ends = np.flatnonzero(_ends_cluster(np.abs(beta[order])))
         return [np.sort(cluster) for cluster in np.split(order, ends + 1)[:-1]]
 
-    def degrees_of_freedom(self, betas: Floats) -> Indices:
-        """The number of clusters in each row."""
-        return _count_magnitudes(betas)
-
     def typical_threshold(self) -> float:
         """The size of the penalty on one of the first coefficients to enter."""
         return float(self.lam[:20].mean())
-
-
-def _count_magnitudes(betas: Floats) -> Indices:
-    return _ends_cluster(np.sort(np.abs(betas))[:, ::-1]).sum(axis=1)
 
 
 def _ends_cluster(decreasing: Floats) -> np.ndarray:
