@@ -85,3 +85,10 @@ def test_citations_name_the_entry_that_they_link_to(path):
     for label, key in links:
         assert entries[key].persons["author"][0].last_names[-1].strip("{}") in label
         assert entries[key].fields["year"] in label
+
+
+@each(NOTEBOOKS)
+def test_no_chapter_writes_a_file(path):
+    # A path in a chapter is one that a reader will point at data of their own.
+    writers = r"\.(to_(csv|excel|json|parquet|pickle)\((?!index=|\))|save\w*\(|write\w*\()|\bopen\("
+    assert not re.search(writers, text(path, "code"))
