@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import sparsefit as sf
-from sparsefit.core.inference.least_squares import LeastSquares
+from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.methods.adaptive.arrays import adaptive_fit, paper_inference
 from sparsefit.studies.time_series import COUNTEREXAMPLES, SETTINGS
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sparsefit.core.inference.high_dimensional import high_dimensional_fit
-from sparsefit.core.inference.least_squares import LeastSquares
+from sparsefit.inference.high_dimensional import high_dimensional_fit
+from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.studies.designs import autoregressive_design
 from sparsefit.studies.monte_carlo import MonteCarloResult, monte_carlo
 

@@ -19,7 +19,7 @@ import statsmodels.api as sm
 from sklearn.linear_model import LassoLarsIC
 
 import sparsefit as sf
-from sparsefit.core.inference.least_squares import LeastSquares
+from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.methods.adaptive.arrays import adaptive_fit
 from sparsefit.studies.time_series import SETTINGS
 

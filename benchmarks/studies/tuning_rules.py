@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import sparsefit as sf
-from sparsefit.core import criteria
+from sparsefit.fitting import criteria
 
 RESULTS = Path(__file__).parents[1] / "results" / "tuning_rules.csv"
 

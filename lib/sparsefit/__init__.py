@@ -1,10 +1,10 @@
 """Sparse regression: select, infer, transfer."""
 
-from sparsefit.core.inference.multiple_testing import benjamini_hochberg, step_down
-from sparsefit.core.lasso import Lasso, LassoClassifier, lasso_path
-from sparsefit.core.moments import Moments
-from sparsefit.core.path import Path
+from sparsefit.data.moments import Moments
+from sparsefit.fitting.path import Path
+from sparsefit.inference.multiple_testing import benjamini_hochberg, step_down
 from sparsefit.methods.adaptive import AdaptiveARDL, AdaptiveLasso
+from sparsefit.methods.lasso import Lasso, LassoClassifier, lasso_path
 from sparsefit.methods.slope import (
     Slope,
     SlopeClassifier,

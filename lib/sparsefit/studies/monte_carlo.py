@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparsefit.core.parallel import count_workers, limit_blas, run_tasks
+from sparsefit.parallel import count_workers, limit_blas, run_tasks
 
 Experiment = Callable[[np.random.Generator], Any]
 

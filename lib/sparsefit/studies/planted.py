@@ -9,11 +9,11 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from sparsefit.core.numeric import check_matrix
-from sparsefit.core.options import check_number
-from sparsefit.core.plots import axes, literal, show_any_script
-from sparsefit.core.validation import select_columns
+from sparsefit.data.rows import select_columns
+from sparsefit.data.tables import check_matrix
+from sparsefit.fitting.plots import axes, literal, show_any_script
 from sparsefit.methods.slope.selector import SlopeSelector
+from sparsefit.options import check_number
 from sparsefit.studies.monte_carlo import MonteCarloResult, monte_carlo
 
 if TYPE_CHECKING:

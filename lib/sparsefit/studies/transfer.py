@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import toeplitz
 from scipy.special import expit
 
-from sparsefit.core.lasso import Lasso
-from sparsefit.core.options import check_option
+from sparsefit.methods.lasso import Lasso
+from sparsefit.options import check_option
 
 _SIGNAL = 0.3
 _CONTRASTS = ("sparse", "dense")

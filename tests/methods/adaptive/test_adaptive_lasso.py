@@ -11,7 +11,7 @@ from sklearn.linear_model import lars_path
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sparsefit import AdaptiveLasso, Moments
-from sparsefit.core.inference.least_squares import LeastSquares
+from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.methods.adaptive.arrays import adaptive_fit
 from sparsefit.methods.adaptive.knots import find_knots
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
-from sparsefit.core.inference.high_dimensional_controls import Controls
+from sparsefit.inference.controls import Controls
 from sparsefit.methods.slope.selector_evidence import Evidence, sign_flip_pvalue
 from sparsefit.studies.designs import autoregressive_design
 

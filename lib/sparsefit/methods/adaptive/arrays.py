@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from sparsefit.core.inference.least_squares import LeastSquares
+from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.methods.adaptive.knots import best_knot
 from sparsefit.solver import L1, GramDesign, Solver
 from sparsefit.solver.arrays import Floats

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from sparsefit.core.criteria import noise_level, size_cap
-from sparsefit.core.inference.least_squares import stable_inverse_root
-from sparsefit.core.options import require_memory
-from sparsefit.core.problem import N_ALPHAS, Problem
-from sparsefit.core.tuning import size_limit
+from sparsefit.fitting.criteria import noise_level, size_cap
+from sparsefit.fitting.problem import N_ALPHAS, Problem
+from sparsefit.fitting.search import size_limit
+from sparsefit.inference.least_squares import stable_inverse_root
 from sparsefit.methods.adaptive.knots import find_knots
+from sparsefit.options import require_memory
 from sparsefit.solver import L1, GramDesign, Solver
 from sparsefit.solver.arrays import Floats
 from sparsefit.solver.projection import whitener

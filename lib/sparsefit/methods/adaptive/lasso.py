@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from sparsefit.core.criteria import CRITERIA, noise_level
-from sparsefit.core.cross_validation import Folds
-from sparsefit.core.estimator import PenalizedRegressor
-from sparsefit.core.inference.multiple_testing import ADJUSTMENTS
-from sparsefit.core.moments import Moments
-from sparsefit.core.options import check_number, check_option
-from sparsefit.core.path import Path
-from sparsefit.core.problem import Problem, Source
-from sparsefit.core.validation import Data, column_labels
+from sparsefit.data.moments import Moments
+from sparsefit.data.rows import Data, column_labels
+from sparsefit.fitting.criteria import CRITERIA, noise_level
+from sparsefit.fitting.estimator import PenalizedRegressor
+from sparsefit.fitting.folds import Folds
+from sparsefit.fitting.path import Path
+from sparsefit.fitting.problem import Problem, Source
+from sparsefit.inference.multiple_testing import ADJUSTMENTS
 from sparsefit.methods.adaptive.first_stage import FIRST_STAGES, AdaptivePenalty, first_stage
 from sparsefit.methods.adaptive.plots import plot_intervals
 from sparsefit.methods.adaptive.sample import FullModel, Sample
 from sparsefit.methods.adaptive.summary import METHODS, check_level, from_moments, from_rows
+from sparsefit.options import check_number, check_option
 from sparsefit.solver import L1, Penalty
 from sparsefit.solver.arrays import Floats
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from sparsefit.core.plots import axes, literal, show_any_script
-from sparsefit.methods.adaptive.dates import timestamps
+from sparsefit.fitting.plots import axes, literal, show_any_script
+from sparsefit.methods.adaptive.series.dates import timestamps
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

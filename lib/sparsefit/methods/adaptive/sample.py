@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from sparsefit.core.inference.high_dimensional import high_dimensional_fit
-from sparsefit.core.inference.least_squares import LeastSquares
-from sparsefit.core.inference.least_squares_fit import Intervals, LinearFit, t_intervals
-from sparsefit.core.moments import Moments
-from sparsefit.core.numeric import one_column
-from sparsefit.core.options import require_memory
-from sparsefit.core.validation import Data, check_aligned
+from sparsefit.data.moments import Moments
+from sparsefit.data.rows import Data, check_aligned
+from sparsefit.data.tables import one_column
+from sparsefit.inference.high_dimensional import high_dimensional_fit
+from sparsefit.inference.least_squares import LeastSquares
+from sparsefit.inference.linear_fit import Intervals, LinearFit, t_intervals
 from sparsefit.methods.adaptive.first_stage import ROUNDING, is_crowded
+from sparsefit.options import require_memory
 from sparsefit.solver.arrays import Floats, Indices, Mask
 
 #: So few terms are no high-dimensional problem, however few the rows: sparsity would be a guess.

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sparsefit.core.inference.least_squares import LeastSquares
-from sparsefit.core.inference.least_squares_variance import COV_TYPES
-from sparsefit.core.inference.multiple_testing import adjust_pvalues
-from sparsefit.core.moments import Moments
-from sparsefit.core.options import check_number, check_option
+from sparsefit.data.moments import Moments
+from sparsefit.inference.least_squares import LeastSquares
+from sparsefit.inference.multiple_testing import adjust_pvalues
+from sparsefit.inference.variances import COV_TYPES
 from sparsefit.methods.adaptive.arrays import paper_inference
 from sparsefit.methods.adaptive.sample import FullModel, Sample, classical_intervals
+from sparsefit.options import check_number, check_option
 from sparsefit.solver.arrays import Floats
 
 METHODS = ("auto", "least_squares", "high_dimensional", "paper")

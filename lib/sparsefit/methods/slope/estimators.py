@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from sparsefit.core import plots
-from sparsefit.core.estimator import PenalizedClassifier, PenalizedModel, PenalizedRegressor
-from sparsefit.core.problem import Problem, Source
-from sparsefit.core.validation import column_labels
+from sparsefit.data.rows import column_labels
+from sparsefit.fitting import plots
+from sparsefit.fitting.estimator import PenalizedClassifier, PenalizedModel, PenalizedRegressor
+from sparsefit.fitting.problem import Problem, Source
 from sparsefit.methods.slope.path import free_under, slope_penalty
 from sparsefit.solver import SortedL1
 from sparsefit.solver.arrays import Mask

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from sparsefit.core.path import Path
-from sparsefit.core.problem import N_ALPHAS, Problem, Source, check_alphas, check_source
-from sparsefit.core.validation import select_columns
+from sparsefit.data.rows import select_columns
+from sparsefit.fitting.path import Path
+from sparsefit.fitting.problem import N_ALPHAS, Problem, Source, check_alphas, check_source
 from sparsefit.methods.slope.sequences import check_sequence, lambda_sequence
 from sparsefit.solver import SortedL1
 from sparsefit.solver.arrays import Mask

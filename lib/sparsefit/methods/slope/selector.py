@@ -10,16 +10,16 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sparsefit.core.inference.high_dimensional_controls import WORKING_COPIES, Controls
-from sparsefit.core.options import check_number, check_option, require_memory
-from sparsefit.core.validation import (
+from sparsefit.data.rows import (
     check_data,
     check_new_rows,
     column_labels,
     record_columns,
     select_columns,
 )
+from sparsefit.inference.controls import WORKING_COPIES, Controls
 from sparsefit.methods.slope.selector_evidence import Evidence
+from sparsefit.options import check_number, check_option, require_memory
 from sparsefit.solver.arrays import Mask
 
 

@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from sparsefit.core.inference.high_dimensional_controls import (
+from sparsefit.inference.controls import (
     Columns,
     Controls,
     extended,
     new_directions,
     unexplained,
 )
-from sparsefit.core.inference.least_squares_variance import EXACT_FIT
-from sparsefit.core.inference.multiple_testing import benjamini_hochberg
+from sparsefit.inference.multiple_testing import benjamini_hochberg
+from sparsefit.inference.variances import EXACT_FIT
 from sparsefit.methods.slope.sequences import lambda_sequence
 from sparsefit.solver import RowDesign, Solver, SortedL1
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from sparsefit.core.numeric import check_vector
-from sparsefit.core.options import check_number, check_option
+from sparsefit.data.tables import check_vector
+from sparsefit.options import check_number, check_option
 from sparsefit.solver.arrays import Floats
 from sparsefit.solver.kernels import sorted_l1
 

@@ -12,23 +12,21 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from sparsefit.core.cross_validation import make_splits
-from sparsefit.core.numeric import as_pandas
-from sparsefit.core.options import check_number, check_option
-from sparsefit.core.parallel import run_tasks
-from sparsefit.core.prediction import (
-    LinearClassifierMixin,
-    LinearRegressorMixin,
-    check_new_offset,
-    linear_predictor,
-)
-from sparsefit.core.validation import (
+from sparsefit.data.rows import (
     Data,
     check_aligned,
     check_data,
     check_same_columns,
     column_labels,
     record_columns,
+)
+from sparsefit.data.tables import as_pandas
+from sparsefit.fitting.folds import make_splits
+from sparsefit.fitting.prediction import (
+    LinearClassifierMixin,
+    LinearRegressorMixin,
+    check_new_offset,
+    linear_predictor,
 )
 from sparsefit.methods.transfer import default, published, report
 from sparsefit.methods.transfer.candidates import Method, cross_fit_blend, refit_blend
@@ -43,6 +41,8 @@ from sparsefit.methods.transfer.sources import (
 )
 from sparsefit.methods.transfer.study import make_study
 from sparsefit.methods.transfer.target_only import tuned_lasso
+from sparsefit.options import check_number, check_option
+from sparsefit.parallel import run_tasks
 from sparsefit.solver import FAMILIES
 from sparsefit.solver.arrays import Floats, Mask
 

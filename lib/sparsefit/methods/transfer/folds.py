@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsefit.core.cross_validation import Split
-from sparsefit.core.validation import Data
+from sparsefit.data.rows import Data
+from sparsefit.fitting.folds import Split
 from sparsefit.methods.transfer.aggregation import q_aggregate
 from sparsefit.methods.transfer.pool import Pool, Settings
 from sparsefit.methods.transfer.study import make_study

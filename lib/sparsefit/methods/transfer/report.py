@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from sparsefit.core.plots import axes, literal, show_any_script
+from sparsefit.fitting.plots import axes, literal, show_any_script
 from sparsefit.methods.transfer.candidates import TARGET_ONLY, Blend
 from sparsefit.methods.transfer.pool import Pool
 

@@ -10,9 +10,9 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
-from sparsefit.core.moments import Moments
-from sparsefit.core.numeric import Names, as_pandas, one_column
-from sparsefit.core.validation import Data, check_aligned, check_data, compare_names
+from sparsefit.data.moments import Moments
+from sparsefit.data.rows import Data, check_aligned, check_data, compare_names
+from sparsefit.data.tables import Names, as_pandas, one_column
 from sparsefit.methods.transfer.pool import Pool, Settings
 from sparsefit.methods.transfer.study import make_study
 

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg.lapack import dpstrf
 
-from sparsefit.core.moments import Moments, moments_of
-from sparsefit.core.scaling import describe_columns, spread
-from sparsefit.core.validation import Data
+from sparsefit.data.moments import Moments, moments_of
+from sparsefit.data.rows import Data
+from sparsefit.data.scaling import describe_columns, spread
 from sparsefit.methods.transfer.pool import Pool, Settings
 from sparsefit.solver.arrays import Floats, Matrix
 

@@ -1,1 +1,0 @@
-"""What the methods share: validation, tuning, inference, results and plots."""

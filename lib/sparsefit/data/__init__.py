@@ -1,0 +1,1 @@
+"""Reading tables, and the designs that present them to the solver."""

@@ -1,0 +1,221 @@
+"""Choose the few controls that stand in for all the other columns. Arrays in, arrays out.
+
+Leaving column k out of a regression biases the coefficient of column j only if k matters for y
+*and* resembles j. So the controls of j are the columns that predict y, those that predict column
+j, and the common factors, which no small set of columns can stand in for.
+"""
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import lapack
+
+from sparsefit.inference.least_squares import RANK_TOLERANCE, centred_with_constant
+from sparsefit.solver import L1, GramDesign, RowDesign, Solver
+
+#: A principal component is a common factor if its variance is this many times the largest that
+#: independent columns would give. Nearer to 1, the extra components cost power on real designs.
+FACTOR_MARGIN = 2.0
+
+#: It must also have the variance of this many columns, which is the bound above at p = n. Many
+#: rows would otherwise promote every local correlation, which a few neighbours handle far faster.
+MIN_FACTOR_VARIANCE = 8.0
+
+#: The lasso of y runs at this share of the universal level. At the full level it misses signals
+#: of moderate size, which then count as noise; near 0.5 it starts to fit the noise itself.
+SCREENING_LEVEL = 0.7
+
+#: Of the columns screened, those whose t statistic is below this share of sqrt(2 log p) are
+#: dropped, because a column that fits y by chance absorbs part of the effect under test.
+PRUNING_LEVEL = 0.9
+
+#: From this many signals on, least squares looks for those that the lasso's shrinkage hides. With
+#: fewer there is little to hide them, and the search would only add columns that fit by chance.
+MANY_SIGNALS = 15
+
+#: At a level of 1, which very few rows can give, the lasso would overlook even a duplicate.
+MAX_LEVEL = 0.9
+
+#: Up to this many columns, one Gram matrix (32 MB) serves every regression.
+MAX_GRAM_COLUMNS = 2000
+
+#: `Controls` holds at most about this many arrays the size of X at once.
+WORKING_COPIES = 5
+
+
+class Columns:
+    """Columns with an orthonormal ``basis`` projected out, then scaled to a mean square of 1.
+
+    A column that the basis spans becomes zero, and is not ``usable``.
+    """
+
+    def __init__(self, X: np.ndarray, basis: np.ndarray) -> None:
+        self.basis, self.n, self.df = basis, len(X), len(X) - basis.shape[1]
+        self.X = np.asfortranarray(project_out(basis, X))
+        left = lengths(self.X)
+        self.usable = left > RANK_TOLERANCE * lengths(X)
+        self.scales = np.where(self.usable, left / np.sqrt(self.n), np.inf)
+        self.X /= self.scales
+        #: About the largest z statistic that so many columns reach by chance.
+        self.chance = np.sqrt(2 * np.log(max(self.usable.sum(), 2)))
+        self._gram: np.ndarray | None = None
+
+    def design(self, target: np.ndarray) -> GramDesign | RowDesign:
+        """Return the regression of ``target``, which is clear of the basis, on these columns."""
+        if self.X.shape[1] > MAX_GRAM_COLUMNS:
+            return RowDesign(self.X, target)
+        if self._gram is None:
+            self._gram = self.X.T @ self.X / self.n
+        return GramDesign(self._gram, target @ self.X / self.n, target @ target / self.n)
+
+    def lasso_support(
+        self, target: np.ndarray, share: float = 1.0, without: int | None = None
+    ) -> np.ndarray:
+        """Return the columns of the scaled lasso at a ``share`` of the universal level."""
+        weights = np.where(self.usable, 1.0, np.inf)
+        if without is not None:
+            weights[without] = np.inf
+        if np.isinf(weights).all() or not target.any():
+            return np.empty(0, dtype=int)
+        design = self.design(target)
+        copies = design.xy**2 / weights >= 2 * design.null_loss * (1 - 1e-12)
+        if copies.any():  # the solver would only reach them by driving alpha to zero
+            return np.flatnonzero(copies)
+        level = min(share * self.chance / np.sqrt(self.df), MAX_LEVEL)
+        return np.flatnonzero(Solver(design, L1(weights)).solve_scaled(level).coefs[0])
+
+
+class Controls:
+    """The controls of every column, in the regression of ``y`` on ``X``.
+
+    ``columns`` and ``y`` are clear of the intercept and the ``forced`` columns. ``adjusted`` is
+    clear of the common factors too, so that a sparse regression can describe it.
+    """
+
+    def __init__(
+        self, X: np.ndarray, y: np.ndarray, forced: np.ndarray, fit_intercept: bool
+    ) -> None:
+        fixed = np.empty((len(y), 0))
+        if fit_intercept:
+            X, y = centred_with_constant(X)[0][:, :-1], y - y[0]
+            fixed = np.full((len(y), 1), len(y) ** -0.5)
+        fixed = extended(fixed, X[:, forced])
+        self.columns = self.adjusted = Columns(X, fixed)
+        self.y = unexplained(fixed, y)
+        factors = common_factors(self.columns)
+        if factors.size:
+            self.adjusted = Columns(self.columns.X, np.hstack([fixed, factors]))
+        self.adjusted_y = unexplained(factors, self.y)
+        self._factors = factors
+        loadings = self.columns.X.T @ factors
+        self._weights = loadings / lengths(loadings) ** 2  # factors = columns.X @ weights
+        self.signals, self._considered = self._predictors_of_y()
+
+    def factors_without(self, j: int) -> np.ndarray:
+        """Return the common factors, as the other columns alone measure them."""
+        return self._factors - np.outer(self.columns.X[:, j], self._weights[j])
+
+    def neighbours(self, j: int) -> np.ndarray:
+        """Return the other columns that predict column j."""
+        return self.adjusted.lasso_support(self.adjusted.X[:, j], without=j)
+
+    def signals_without(self, j: int) -> np.ndarray:
+        """Return the columns that would be chosen to predict y if column j did not exist."""
+        return self._predictors_of_y(without=j)[0] if j in self._considered else self.signals
+
+    def refit(self, support: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return an orthonormal basis for some columns and all that is fixed, and y's residuals."""
+        basis = extended(self.adjusted.basis, self.adjusted.X[:, support])
+        return basis, unexplained(basis, self.adjusted_y)
+
+    def noise_level(self) -> float:
+        """Return the residual standard deviation of y given the factors and the signals."""
+        basis, residuals = self.refit(self.signals)
+        return float(np.sqrt(residuals @ residuals / max(len(basis) - basis.shape[1], 1)))
+
+    def _predictors_of_y(self, without: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Return the columns that predict y, and all those that were considered on the way.
+
+        With many signals the lasso's shrinkage hides some of them. They stand out in the
+        residuals of least squares, so these are searched until no more are found.
+        """
+        columns, y = self.adjusted, self.adjusted_y
+        considered = columns.lasso_support(y, SCREENING_LEVEL, without)
+        kept = backward_elimination(columns, considered, y)
+        while MANY_SIGNALS <= len(kept) < columns.df / 2:
+            residuals = self.refit(kept)[1]
+            noise = np.linalg.norm(residuals) / np.sqrt(columns.df - len(kept))
+            limit = SCREENING_LEVEL * columns.chance * noise * np.sqrt(columns.n)
+            missed = np.flatnonzero(np.abs(residuals @ columns.X) > limit)
+            candidates = np.union1d(kept, missed[missed != without])
+            considered = np.union1d(considered, candidates)
+            found = backward_elimination(columns, candidates, y)
+            if len(found) <= len(kept):
+                break
+            kept = found
+        return kept, considered
+
+
+def common_factors(columns: Columns) -> np.ndarray:
+    """Return the principal components that stand clear of the noise, as orthonormal columns."""
+    X, p = columns.X, columns.usable.sum()
+    edge = (1 + np.sqrt(p / max(columns.df, 1))) ** 2  # of the Marchenko-Pastur law
+    least = columns.n * max(FACTOR_MARGIN * edge, MIN_FACTOR_VARIANCE)
+    wide = X.shape[1] > columns.n
+    gram = X @ X.T if wide else X.T @ X
+    values, vectors = linalg.eigh(gram, subset_by_value=(least, np.inf))
+    return vectors if wide else X @ vectors / np.sqrt(values)
+
+
+def backward_elimination(columns: Columns, support: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Drop the column with the smallest t statistic until all that remain stand out."""
+    if not support.size:
+        return support
+    X, threshold = columns.X[:, support], PRUNING_LEVEL * columns.chance
+    gram = X.T @ X
+    _, pivots, rank, _ = lapack.dpstrf(gram, tol=1e-10 * gram[0, 0])
+    kept = pivots[:rank] - 1
+    inverse = np.linalg.inv(gram[np.ix_(kept, kept)])
+    coef = inverse @ (y @ X)[kept]
+    rss = max(np.sum((y - X[:, kept] @ coef) ** 2), RANK_TOLERANCE**2 * (y @ y))
+    dropped = np.zeros(rank, dtype=bool)
+    for size in range(rank, 0, -1):
+        gains = np.divide(coef**2, inverse.diagonal(), np.full(rank, np.inf), where=~dropped)
+        k = gains.argmin()
+        if gains[k] * (columns.df - size) >= threshold**2 * rss:
+            break
+        sweep = inverse[k] / inverse[k, k]
+        coef -= coef[k] * sweep
+        inverse -= np.outer(inverse[k], sweep)
+        rss += gains[k]
+        dropped[k] = True
+    return np.sort(support[kept[~dropped]])
+
+
+def new_directions(basis: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """Return orthonormal columns for what ``X`` adds to the span of an orthonormal ``basis``."""
+    if not X.size:
+        return X
+    added = project_out(basis, X) / np.maximum(lengths(X), np.finfo(float).tiny)
+    Q, R, _ = linalg.qr(added, mode="economic", pivoting=True, check_finite=False)
+    return Q[:, np.abs(R.diagonal()) > RANK_TOLERANCE]
+
+
+def extended(basis: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """Return an orthonormal basis that spans ``X`` as well."""
+    return np.hstack([basis, new_directions(basis, X)])
+
+
+def unexplained(basis: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """Return the residual of a vector on an orthonormal basis: zero, if it is only rounding."""
+    residual = project_out(basis, vector)
+    return residual * (residual @ residual > RANK_TOLERANCE**2 * (vector @ vector))
+
+
+def project_out(basis: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """Return the residuals of ``X`` on an orthonormal basis."""
+    return X - basis @ (basis.T @ X)
+
+
+def lengths(X: np.ndarray) -> np.ndarray:
+    """Return the Euclidean length of each column."""
+    return np.sqrt(np.einsum("ij,ij->j", X, X))

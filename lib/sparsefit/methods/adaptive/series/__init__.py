@@ -1,0 +1,1 @@
+"""Time series: dates, lags, the ARDL estimator, its diagnostics and its forecasts."""

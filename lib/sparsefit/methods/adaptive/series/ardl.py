@@ -1,0 +1,433 @@
+"""The adaptive lasso on lags of time series."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.model_selection import TimeSeriesSplit, check_cv
+from sklearn.utils.validation import check_is_fitted
+
+from sparsefit.methods.adaptive.lasso import AdaptiveLasso
+from sparsefit.methods.adaptive.plots import plot_forecasts, plot_intervals
+from sparsefit.methods.adaptive.series import diagnostics
+from sparsefit.methods.adaptive.series.dates import show
+from sparsefit.methods.adaptive.series.evaluation import ForecastEvaluation, forecast_from_origin
+from sparsefit.methods.adaptive.series.forecast import Equation
+from sparsefit.methods.adaptive.series.history import (
+    History,
+    complete_history,
+    join_series,
+    read_future,
+)
+from sparsefit.methods.adaptive.series.terms import (
+    Terms,
+    build_terms,
+    check_count,
+    known_names,
+    lag_windows,
+)
+from sparsefit.methods.adaptive.summary import check_errors, check_level
+from sparsefit.options import check_option
+from sparsefit.parallel import run_tasks
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+SERIES_COV_TYPES = ("classical", "HC0", "HC2", "HC3", "HAC")
+LASSO_OPTIONS = set(AdaptiveLasso().get_params()) - {"cv", "unpenalized"}  # passed on as they are
+
+
+class AdaptiveARDL(BaseEstimator):
+    """Autoregressive distributed lag model whose lags are chosen by the adaptive lasso.
+
+    It explains y by its own past and by the present and past of the regressors. Series may be
+    indexed by dates, by periods or not at all, and dated rows may come in any order. Late starts
+    and a ragged end are trimmed to the span that all series share. Within that span a missing
+    value, or a skipped or repeated date, is an error; holidays in business-day data are not.
+
+    Parameters
+    ----------
+    lags : int or list of int, default=4
+        Lags of y: k means 1 to k.
+    exog_lags : int, list of int or dict, default=4
+        Lags of the columns of X, counted back from y's date: k means 0 to k. A dict gives them by
+        column, and leaves out the columns that it does not name.
+    horizon : int, optional
+        Fit the direct forecasting equation for so many periods ahead. Each list of lags is moved
+        back, if it starts sooner, to start at ``horizon``. None fits the explanatory model.
+    trend : {"c", "ct", "n"}, default="c"
+        An intercept; an intercept and a linear trend; or neither. They are not penalised.
+    seasonal : bool or int, default=False
+        Add unpenalised seasonal dummies. True reads the seasons from the dates (months, quarters,
+        weekdays or hours); a number gives the length of the cycle.
+    fixed : list of str, optional
+        Columns of X that enter unlagged and unpenalised, such as event dummies. They count as
+        known in advance, so forecasts need their future values.
+    unpenalized : list of str, optional
+        Terms (``"rate.L1"``) or whole series (``"rate"``) that are always kept.
+    alpha : float or {"bic", "ebic", "aic", "cv", "noise"}, default="bic"
+        The penalty level, or the rule that chooses it.
+    cv : int, splitter or list of splits, default=5
+        The folds of ``alpha="cv"``. A number gives expanding windows, each tested on the block
+        that follows it. Folds that train on later rows than they test are refused.
+    gamma, first_stage, max_features, refit, cv_rule, tol, n_jobs, progress
+        As in :class:`AdaptiveLasso`.
+
+    Attributes
+    ----------
+    terms_ : list of str
+        The candidate terms, such as ``"rate.L1"``, ``"trend"`` and ``"s(2,4)"``.
+    selected_ : list of str
+        Those with a non-zero coefficient.
+    coef_ : ndarray of shape (n_terms,)
+    intercept_, alpha_ : float
+    sample_ : Index
+        The dates explained, after trimming and lagging. The last is the origin of forecasts.
+    fitted_values_, residuals_ : Series
+    lasso_ : AdaptiveLasso
+        The fit to the lag matrix, with its path, weights and tuning results.
+
+    Notes
+    -----
+    The intervals assume stationary series. With lags of y beside very persistent regressors,
+    least squares is biased in small samples, and the intervals for y's lags cover too rarely.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import sparsefit as sf
+    >>> rng = np.random.default_rng(0)
+    >>> dates = pd.period_range("1975Q1", periods=200, freq="Q")
+    >>> X = pd.DataFrame(rng.standard_normal((200, 2)), dates, ["orders", "weather"])
+    >>> y = (X["orders"].shift(2) + rng.normal(0, 0.5, 200)).rename("output")
+    >>> model = sf.AdaptiveARDL().fit(X, y)
+    >>> model.selected_
+    ['orders.L2']
+    >>> model.forecast(2).index.astype(str).tolist()
+    ['2025Q1', '2025Q2']
+    """
+
+    def __init__(
+        self,
+        lags: Any = 4,
+        exog_lags: Any = 4,
+        horizon: int | None = None,
+        *,
+        trend: str = "c",
+        seasonal: bool | int = False,
+        fixed: Any = None,
+        unpenalized: Any = None,
+        alpha: float | str = "bic",
+        gamma: float = 1.0,
+        first_stage: str = "auto",
+        max_features: int | None = None,
+        refit: bool = False,
+        cv: Any = 5,
+        cv_rule: str = "min",
+        tol: float = 1e-6,
+        n_jobs: int | None = None,
+        progress: bool | str = "auto",
+    ) -> None:
+        self.lags = lags
+        self.exog_lags = exog_lags
+        self.horizon = horizon
+        self.trend = trend
+        self.seasonal = seasonal
+        self.fixed = fixed
+        self.unpenalized = unpenalized
+        self.alpha = alpha
+        self.gamma = gamma
+        self.first_stage = first_stage
+        self.max_features = max_features
+        self.refit = refit
+        self.cv = cv
+        self.cv_rule = cv_rule
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Select and estimate the lags.
+
+        Parameters
+        ----------
+        X : DataFrame, Series, array or None
+            The regressors, unlagged. None fits an autoregression.
+        y : Series or array
+            The series to explain. Dated series are matched to X by date.
+        """
+        history, terms = self._read(X, y)
+        self.lasso_ = self._select(history, terms)
+        self._equation = Equation.of(self.lasso_, history, terms, self.horizon)
+        self.terms_, self.sample_ = terms.names, history.index[terms.depth :]
+        self.coef_, self.intercept_ = self.lasso_.coef_, self.lasso_.intercept_
+        self.alpha_ = self.lasso_.alpha_
+        self.selected_ = [name for name, coef in zip(self.terms_, self.coef_) if coef]
+        return self
+
+    @property
+    def residuals_(self) -> pd.Series:
+        """The residuals of the sparse fit, by date."""
+        return pd.Series(self._fitted().residuals(), self.sample_, name="residual")
+
+    @property
+    def fitted_values_(self) -> pd.Series:
+        """The fitted values of the sparse fit, by date."""
+        return (self._fitted().target - self.residuals_).rename("fitted")
+
+    def coefficients(self) -> pd.Series:
+        """Return the sparse coefficients by term."""
+        return pd.Series(self._fitted().coef, pd.Index(self.terms_, name="term"), name="coef")
+
+    def lag_matrix(self) -> pd.DataFrame:
+        """Return the candidate terms, one row for each date in ``sample_``."""
+        return pd.DataFrame(self._fitted().design(), self.sample_, self.terms_)
+
+    def summary(
+        self,
+        level: float = 0.95,
+        cov_type: str | None = None,
+        adjust: str | None = None,
+        method: str = "auto",
+        *,
+        hac_lags: int | None = None,
+    ) -> pd.DataFrame:
+        """Return the sparse estimate beside an interval and a p-value for every candidate term.
+
+        This is :meth:`AdaptiveLasso.summary` with HAC errors by default. The first and last dates
+        of the sample head the table, and are in ``attrs["sample"]``.
+        """
+        self._fitted()
+        if cov_type is not None:
+            check_option("cov_type", cov_type, SERIES_COV_TYPES)
+        elif method != "paper":
+            cov_type = "HAC"
+        table = self.lasso_.summary(level, cov_type, adjust, method, hac_lags=hac_lags)
+        first, last = show(self.sample_[0]), show(self.sample_[-1])
+        table.attrs["sample"] = first, last
+        table.columns.name = f"{first} to {last}"
+        return table
+
+    def long_run(
+        self, level: float = 0.95, cov_type: str = "HAC", *, hac_lags: int | None = None
+    ) -> pd.DataFrame:
+        """Return the lasting effect on y of a permanent unit rise in each regressor.
+
+        It is the sum of the regressor's coefficients over one minus the sum of y's own. ``coef``
+        comes from the sparse fit; the other columns come from the model behind :meth:`summary`,
+        by the delta method. Where y's own lags sum to 1 or more there is no long run, and the
+        entries are NaN. Close to that, the intervals are too short.
+        """
+        check_level(level)
+        check_errors(cov_type, hac_lags, len(self._fitted().target), SERIES_COV_TYPES)
+        fit = self.lasso_._full_model("auto").fit
+        return diagnostics.long_run_table(self._equation, fit, level, cov_type, hac_lags)
+
+    def joint_test(
+        self, variable: str | None = None, cov_type: str = "HAC", *, hac_lags: int | None = None
+    ) -> pd.DataFrame | pd.Series:
+        """Test that all lags of a series are zero, in the model behind :meth:`summary`.
+
+        Returns the F ``statistic``, ``df_num``, ``df_denom`` and ``p_value``: a row for every
+        series, or only that of ``variable``. With no lag 0 this is a test of Granger causality.
+        The result is NaN if a lag is not identified, or if the lags outnumber the degrees of
+        freedom of the HAC estimate.
+        """
+        check_errors(cov_type, hac_lags, len(self._fitted().target), SERIES_COV_TYPES)
+        fit = self.lasso_._full_model("auto").fit
+        table = diagnostics.joint_test_table(self._equation, fit, cov_type, hac_lags)
+        if variable is None:
+            return table
+        return table.loc[known_names(variable, list(table.index), "variable")[0]]
+
+    def autocorrelation_test(self, lags: int = 4, cov_type: str | None = None) -> pd.Series:
+        """Test the residuals of the selected model for autocorrelation (Breusch-Godfrey).
+
+        Returns the F ``statistic``, ``df_num``, ``df_denom`` and ``p_value``. A small p-value says
+        that dynamics are missing. The default errors are HC3. With a horizon h above 1 they are
+        HAC, and the test starts at lag h, since shorter lags overlap by construction.
+        """
+        equation = self._fitted()
+        cov_type = cov_type or ("HAC" if (equation.horizon or 1) > 1 else "HC3")
+        check_option("cov_type", cov_type, SERIES_COV_TYPES)
+        return diagnostics.breusch_godfrey(equation, check_count("lags", lags), cov_type)
+
+    def forecast(
+        self, steps: int | None = None, X_future: Any = None, level: float = 0.95
+    ) -> pd.DataFrame:
+        """Forecast the periods that follow the last date of ``sample_``.
+
+        Parameters
+        ----------
+        steps : int, optional
+            How many periods; by default the horizon, or 1. Later steps are built recursively on
+            earlier ones. A direct equation serves every step up to its horizon, and no further
+            unless that is 1.
+        X_future : DataFrame, dict of columns or array, optional
+            Regressors after the origin, needed only for selected terms that reach past it. Dated
+            rows are matched by date. They are taken as certain.
+        level : float, default=0.95
+            The coverage of the intervals, which allow for future errors, taken as normal, and for
+            estimation error. With about as many terms as rows, the size of future errors is
+            judged by redoing the selection without each tenth of the sample.
+
+        Returns
+        -------
+        DataFrame
+            ``forecast``, ``std_err``, ``ci_low`` and ``ci_high``, by date.
+        """
+        equation = self._fitted()
+        steps = _check_steps(steps, equation.horizon)
+        future, dates = read_future(X_future, equation.history, steps)
+        path = equation.forecast(future, dates, check_level(level))
+        columns = {"forecast": path.estimate, "std_err": path.std_err}
+        table = pd.DataFrame(columns | {"ci_low": path.ci_low, "ci_high": path.ci_high}, dates)
+        table.attrs["level"] = level
+        return table
+
+    def evaluate(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        steps: int | None = None,
+        start: Any = None,
+        window: int | None = None,
+        level: float = 0.95,
+    ) -> ForecastEvaluation:
+        """Refit at each successive origin, and compare the forecasts with an autoregression's.
+
+        Selection, tuning and estimation are all redone on the rows up to each origin. The
+        benchmark is least squares on y's own lags, with the same trend and seasons. The
+        estimator itself is left unchanged.
+
+        Parameters
+        ----------
+        X, y
+            As in :meth:`fit`.
+        steps : int, optional
+            How far ahead to forecast; by default the horizon, or 1.
+        start : date or label, optional
+            The first origin. By default, half way through the sample.
+        window : int, optional
+            Fit to only so many of the latest rows. By default the window expands.
+        level : float, default=0.95
+            The coverage of the intervals.
+        """
+        history, terms = self._read(X, y)
+        steps, level = _check_steps(steps, self.horizon), check_level(level)
+        _refuse_look_ahead(terms, steps)
+        rows = len(history) if window is None else check_count("window", window) + terms.depth
+        first = (len(history) + terms.depth) // 2 if start is None else history.count_to(start)
+        stops = np.arange(first, len(history) - steps + 1)
+        if not len(stops):
+            raise ValueError(f"No origin is left with {steps} later rows. Start earlier.")
+
+        def forecast_at(stop: int) -> tuple[float, ...]:
+            known = history.between(max(0, stop - rows), stop)
+            equation = Equation.of(self._select(known, terms), known, terms, self.horizon)
+            return forecast_from_origin(equation, history.between(stop, stop + steps), level)
+
+        found = run_tasks(
+            forecast_at,
+            stops.tolist(),
+            n_jobs=self.n_jobs,
+            progress=self.progress,
+            description="Origins",
+        )
+        return ForecastEvaluation.collect(history, stops - 1, steps, found, level)
+
+    def plot_intervals(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw each lag's interval beside its sparse estimate. Options go to :meth:`summary`."""
+        terms = self._fitted().terms
+        return plot_intervals(self.summary(**options).iloc[: len(terms.lags)], ax)
+
+    def plot_forecast(
+        self,
+        steps: int | None = None,
+        X_future: Any = None,
+        level: float = 0.95,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw :meth:`forecast` and its intervals after the latest observations."""
+        table, history = self.forecast(steps, X_future, level), self._equation.history
+        observed = pd.Series(history.values[:, 0], history.index, name=history.names[0])
+        return plot_forecasts(observed.iloc[-max(40, 4 * len(table)) :], table, ax)
+
+    def _fitted(self) -> Equation:
+        check_is_fitted(self, "lasso_")
+        return self._equation
+
+    def _read(self, X: Any, y: Any) -> tuple[History, Terms]:
+        """Return the complete history of the series in use, and the terms to build from it."""
+        check_option("trend", self.trend, ("c", "ct", "n"))
+        if self.horizon is not None:
+            check_count("horizon", self.horizon)
+        frame, columns = join_series(X, y)
+        target, fixed = frame.columns[0], known_names(self.fixed, columns, "fixed")
+        if target in fixed:
+            raise ValueError(f"fixed names {target!r}, which is y itself.")
+        windows = lag_windows(frame, columns, self.lags, self.exog_lags, self.horizon, fixed)
+        history = complete_history(frame, [*windows, *fixed], columns)
+        return history, build_terms(history, windows, fixed, self.trend, self.seasonal)
+
+    def _select(self, history: History, terms: Terms) -> AdaptiveLasso:
+        forced = self._forced(history, terms)
+        n = len(history) - terms.depth
+        if n < len(forced) + 3:
+            raise ValueError(
+                f"Too few rows: the series share {len(history)}, the longest lag uses "
+                f"{terms.depth} of them, and the fit needs at least {len(forced) + 3} more."
+            )
+        lasso = AdaptiveLasso(
+            fit_intercept=self.trend != "n",
+            unpenalized=forced or None,
+            cv=self._rolling_splits(n) if self.alpha == "cv" else 5,
+            **{name: value for name, value in vars(self).items() if name in LASSO_OPTIONS},
+        )
+        design = pd.DataFrame(terms.matrix(history, terms.depth), columns=terms.names, copy=False)
+        return lasso.fit(design, history.values[terms.depth :, 0])
+
+    def _forced(self, history: History, terms: Terms) -> list[int]:
+        """Return the positions of the terms that escape the penalty."""
+        chosen = set(known_names(self.unpenalized, terms.names + history.names, "unpenalized"))
+        return [
+            j
+            for j, name in enumerate(terms.names)
+            if j >= terms.n_lagged or name in chosen or history.names[terms.series[j]] in chosen
+        ]
+
+    def _rolling_splits(self, n: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        if isinstance(self.cv, int | np.integer):
+            gap = (self.horizon or 1) - 1  # the last h - 1 targets are not yet known at an origin
+            folds = max(min(check_count("cv", self.cv, 2), (n - gap) // 2 - 1), 2)
+            splitter = TimeSeriesSplit(folds, test_size=max((n - gap) // (folds + 1), 1), gap=gap)
+        else:
+            splitter = check_cv(self.cv)
+        splits = list(splitter.split(np.empty((n, 1))))
+        if any(np.max(train) >= np.min(test) for train, test in splits):
+            raise ValueError(
+                "cv must train only on rows before those it tests. Use a number or TimeSeriesSplit."
+            )
+        return splits
+
+
+def _check_steps(steps: int | None, horizon: int | None) -> int:
+    steps = (horizon or 1) if steps is None else check_count("steps", steps)
+    if horizon and 1 < horizon < steps:
+        raise ValueError(
+            f"A direct equation with horizon={horizon} cannot forecast {steps} steps. "
+            f"Fit with horizon={steps}."
+        )
+    return steps
+
+
+def _refuse_look_ahead(terms: Terms, steps: int) -> None:
+    lagged = slice(terms.n_lagged)
+    for j in np.flatnonzero((terms.series[lagged] > 0) & (terms.lags[lagged] < steps)):
+        raise ValueError(
+            f"The term {terms.names[j]!r} is not known {steps} period(s) ahead, so its forecasts "
+            f"would see the future. Evaluate a model with horizon={steps}."
+        )

@@ -1,0 +1,187 @@
+"""The lasso, which the adaptive lasso and transfer both build on."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sparsefit.data.rows import by_column, select_columns
+from sparsefit.data.tables import check_vector
+from sparsefit.fitting.estimator import PenalizedClassifier, PenalizedModel, PenalizedRegressor
+from sparsefit.fitting.path import Path
+from sparsefit.fitting.problem import N_ALPHAS, Problem, Source, check_alphas, check_source
+from sparsefit.solver import L1
+from sparsefit.solver.arrays import Floats, Mask
+
+
+def lasso_path(
+    X: Any,
+    y: Any = None,
+    *,
+    penalty_weights: Any = None,
+    alphas: Any = None,
+    unpenalized: Any = None,
+    family: str = "gaussian",
+    sample_weight: Any = None,
+    offset: Any = None,
+    fit_intercept: bool = True,
+    standardize: bool = True,
+    tol: float = 1e-6,
+    progress: bool | str = "auto",
+) -> Path:
+    """Minimise ``loss / n + alpha * sum(penalty_weights * abs(coef))`` at each alpha.
+
+    The loss is half the deviance: RSS / 2 for Gaussian data.
+
+    Parameters
+    ----------
+    X : DataFrame, array or sparse matrix of shape (n_samples, n_features), or Moments
+    y : array of shape (n_samples,)
+        Left out if X is `Moments`.
+    penalty_weights : array of shape (n_features,), or Series or dict by name, optional
+        Used as given. Zero leaves a feature unpenalised, and infinity excludes it.
+    alphas : array, optional
+        All are solved, and come back in the order given. By default, 100 values from the
+        smallest that selects nothing down to 1e-4 of it (1e-2 unless rows outnumber columns).
+    unpenalized : names, positions or mask, optional
+        Features that are always in the model, unshrunk.
+    family : {"gaussian", "binomial", "poisson"}
+        A binomial y has two labels, and the model is for the one that sorts last.
+    sample_weight : array of shape (n_samples,), optional
+        Frequencies: a weight of 2 equals repeating the row.
+    offset : array of shape (n_samples,), optional
+        Added to the linear predictor, such as the log of a count's exposure.
+    fit_intercept : bool
+        The intercept is never penalised.
+    standardize : bool
+        Penalise the coefficients of columns scaled to unit standard deviation. They come
+        back in the original units either way.
+    tol : float
+        A fit has converged when its duality gap is at most ``tol`` times its objective.
+        Otherwise a ConvergenceWarning gives the gap.
+    progress : bool or "auto"
+        "auto" shows a bar for long work in a terminal or a notebook.
+
+    Returns
+    -------
+    Path
+
+    Examples
+    --------
+    >>> import numpy as np, sparsefit as sf
+    >>> X, y = np.eye(3), [9.0, -6.0, 1.0]
+    >>> sf.lasso_path(X, y, alphas=[1.0], fit_intercept=False, standardize=False).coefs.round(6)
+    array([[ 6., -3.,  0.]])
+    """
+    source, alphas = check_source(X, y, sample_weight, offset, family), check_alphas(alphas)
+    weights = _check_weights(penalty_weights, source)
+    free = select_columns("unpenalized", unpenalized, source.names, source.n_features)
+    problem = Problem(
+        source,
+        fit_intercept=fit_intercept,
+        standardize=standardize,
+        free=free | (weights == 0),
+        tol=tol,
+        n_alphas=N_ALPHAS if alphas is None else len(alphas),
+    )
+    path = problem.path(L1(np.where(problem.free, np.inf, weights)), alphas, progress=progress)
+    return path if offset is None else replace(path, has_offset=True)
+
+
+def _check_weights(penalty_weights: Any, source: Source) -> Floats:
+    if penalty_weights is None:
+        return np.ones(source.n_features)
+    weights = by_column(penalty_weights, "penalty_weights", source.names)
+    weights = check_vector(weights, "penalty_weights", source.n_features, allow_inf=True)
+    if weights.min() < 0:
+        j = int(weights.argmin())
+        column = j if source.names is None else source.names[j]
+        raise ValueError(f"penalty_weights is negative for column {column!r}.")
+    return weights
+
+
+@dataclass(eq=False, repr=False)
+class _LassoModel(PenalizedModel):
+    _: KW_ONLY
+    penalty_weights: Any = None
+
+    def _free(self, source: Source) -> Mask:
+        return super()._free(source) | (_check_weights(self.penalty_weights, source) == 0)
+
+    def _penalty(self, problem: Problem) -> L1:
+        weights = _check_weights(self.penalty_weights, problem.source)
+        return L1(np.where(problem.free, np.inf, weights))
+
+
+@dataclass(eq=False, repr=False)
+class Lasso(_LassoModel, PenalizedRegressor):
+    """The lasso, with alpha given or chosen by a rule.
+
+    Parameters
+    ----------
+    alpha : float or {"cv", "bic", "ebic", "aic", "noise"}
+        The strength of the penalty, or the rule that chooses it: cross-validation, an
+        information criterion, or a multiple of the noise level estimated with the fit.
+    alphas : array, optional
+        The values that "cv" and the criteria choose from. By default the grid of `lasso_path`,
+        continued downwards for as long as the fits at its end keep improving.
+    cv : int, splitter or list of splits
+        An integer shuffles the rows into that many folds. Each fold is standardised anew.
+    cv_rule : {"min", "1se"}
+        The least held-out error, or the largest alpha within one standard error of it.
+    refit : bool
+        After choosing alpha, re-estimate the selected coefficients without the penalty.
+    max_features : int, optional
+        Raise alpha if need be, so that at most this many penalised features are selected.
+    n_jobs : int, optional
+        How many folds to fit at once.
+    random_state : int
+        Seeds the shuffling of the folds.
+    penalty_weights, unpenalized, family, fit_intercept, standardize, tol, progress
+        As for `lasso_path`.
+
+    Attributes
+    ----------
+    coef_ : array of shape (n_features,)
+    intercept_, alpha_ : float
+    gap_ : float
+        The duality gap of the penalised fit.
+    path_ : Path
+        The fits that alpha was chosen from. On nearly collinear columns, a default grid ends
+        where rounding error keeps the gap above ``tol``, if nothing clearly better lies beyond.
+    cv_results_ : dict of arrays
+        For "cv": ``alpha``, ``mean_error`` and ``std_error`` along the path.
+    criterion_ : array
+        For a criterion: its value along the path.
+    sigma_ : float
+        For "noise": the estimated standard deviation of the noise. It comes out too large when
+        there are more signals than about ``n / (2.5 log p)``.
+
+    Examples
+    --------
+    >>> import numpy as np, sparsefit as sf
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 20))
+    >>> y = 3 * X[:, 4] + rng.normal(size=100)
+    >>> np.flatnonzero(sf.Lasso(alpha="ebic").fit(X, y).coef_)
+    array([4])
+    """
+
+    _: KW_ONLY
+    family: str = "gaussian"
+
+
+class LassoClassifier(_LassoModel, PenalizedClassifier):
+    """Logistic regression on two classes with the lasso penalty.
+
+    It has the parameters and attributes of `Lasso`, except ``family`` and the "noise" rule.
+    Folds are stratified, and scored by their deviance.
+
+    Examples
+    --------
+    >>> import numpy as np, sparsefit as sf
+    >>> X = np.random.default_rng(0).normal(size=(100, 5))
+    >>> model = sf.LassoClassifier().fit(X, np.where(X[:, 0] > 0, "case", "control"))
+    >>> model.predict([[2.0, 0, 0, 0, 0]]).tolist()
+    ['case']
+    """
