@@ -3,11 +3,14 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 
 import joblib
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+import sparsefit as sf
 from sparsefit import parallel
 from sparsefit.parallel import count_workers, limit_blas, run_tasks, track
 
@@ -25,6 +28,19 @@ class NotebookStream(io.StringIO):
 
 def blas_threads(_=None):
     return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+needs_blas_control = pytest.mark.skipif(
+    not blas_threads(), reason="threadpoolctl cannot see this BLAS, as with Apple's Accelerate"
+)
+
+
+@pytest.fixture
+def ctrl_c():
+    """A function that interrupts the main thread. On Windows, os.kill would end the process."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.raise_signal(signal.SIGINT)
+    signal.signal(signal.SIGINT, previous)
 
 
 def shown_on(stream, monkeypatch, work, delay=0):
@@ -79,6 +95,7 @@ def test_a_generator_is_not_read_far_ahead(mode):
     assert len(run_tasks(finished.append, chunks(), **mode)) == 200
 
 
+@needs_blas_control
 def test_threads_share_the_cores_with_blas(monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
     with threadpool_limits(2):
@@ -87,30 +104,76 @@ def test_threads_share_the_cores_with_blas(monkeypatch):
         assert blas_threads() == before
 
 
+@needs_blas_control
 def test_a_narrower_blas_limit_is_never_raised():
     with threadpool_limits(1), limit_blas(4):
         assert blas_threads() == {1}
 
 
+def test_tasks_run_where_blas_cannot_be_seen(monkeypatch):
+    unseen = parallel._blas_pools().select(user_api="none")
+    monkeypatch.setattr(parallel, "_blas_pools", lambda: unseen)
+    assert run_tasks(abs, [-1, 2], n_jobs=2, prefer="threads") == [1, 2]
+
+
 @pytest.mark.parametrize("mode", MODES[:2])
-def test_ctrl_c_does_not_wait_for_running_or_queued_tasks(mode):
+def test_ctrl_c_does_not_wait_for_running_or_queued_tasks(mode, ctrl_c):
     started, finished, release = [], [], threading.Event()
 
     def task(i):
         started.append(i)
         if i == 0:
-            threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+            ctrl_c()
         release.wait(30)
         finished.append(i)
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
             run_tasks(task, range(100), **mode)
         assert finished == [] and len(started) <= 2
     finally:
         release.set()
-        signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.parametrize("cause", [KeyboardInterrupt, ZeroDivisionError])
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda: list(track(range(3), False)),
+        lambda: run_tasks(abs, range(3)),
+        lambda: sf.lasso_path(np.eye(5), np.arange(5.0)),
+    ],
+    ids=["loop", "inner tasks", "solver"],
+)
+def test_a_thread_stops_working_once_its_job_has_failed(cause, work, ctrl_c):
+    running, failed, ended = (threading.Event() for _ in range(3))
+    outcome = []
+
+    def worker():
+        running.set()
+        failed.wait(30)
+        try:
+            with suppress(Exception):  # as a search over parameters does
+                work()
+            outcome.append("went on")
+        finally:
+            ended.set()
+
+    def saboteur():
+        running.wait(30)
+        return ctrl_c() if cause is KeyboardInterrupt else 1 / 0
+
+    with pytest.raises(cause):
+        run_tasks(lambda task: task(), [worker, saboteur], **MODES[1])
+    failed.set()
+    assert ended.wait(300) and outcome == []
+    assert run_tasks(lambda n: list(track(range(n))), [1, 2], **MODES[1]) == [[0], [0, 1]]
+
+
+def test_a_loop_outside_a_parallel_task_is_not_wrapped():
+    items = [1, 2]
+    assert track(items, False) is items
+    assert run_tasks(lambda _: track(items) is items, [0]) == [True]
 
 
 @pytest.mark.parametrize("mode", MODES[:2])

@@ -54,7 +54,7 @@ def regression(n, p, seed=0):
 def test_tasks_leave_this_process_and_do_not_oversubscribe(client):
     def inspect(_):
         blas = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
-        return os.getpid(), max(blas), count_workers(-1)
+        return os.getpid(), max(blas, default=1), count_workers(-1)
 
     with on_cluster(client):
         pids, blas_threads, nested_workers = zip(*run_tasks(inspect, range(8), prefer="threads"))

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import cache
@@ -21,6 +21,26 @@ Result = TypeVar("Result")
 PROGRESS_DELAY = 1.0
 
 _inside_task = ContextVar("inside_task", default=False)
+_job: ContextVar["_Job | None"] = ContextVar("job", default=None)
+
+
+class _Abandoned(BaseException):
+    """Ends a task whose result nobody awaits. Like Ctrl-C, it passes ``except Exception``."""
+
+
+class _Job:
+    """What parallel tasks share. Processes can be killed, but threads must stop themselves."""
+
+    abandoned = False
+
+    def check(self) -> None:
+        if self.abandoned:
+            raise _Abandoned
+
+    def watch(self, items: Iterable[Item]) -> Iterator[Item]:
+        for item in items:
+            self.check()
+            yield item
 
 
 def run_tasks(
@@ -34,41 +54,29 @@ def run_tasks(
 ) -> list[Result]:
     """Apply a function to every item, and return the results in order.
 
-    Parameters
-    ----------
-    function : callable
-        Takes one item. Closures and lambdas work on every backend.
-    items : iterable
-        Consumed lazily, so a generator of large chunks is never held whole.
-    n_jobs : int, optional
-        Number of workers; -1 is one per core. None is serial, unless a
-        ``joblib.parallel_config`` block names a number or a cluster.
-    prefer : {"processes", "threads"}
-        Threads start at once and copy nothing, and suit tasks that release the GIL.
-        A backend chosen through ``joblib.parallel_config`` takes precedence.
-    progress : bool or "auto"
-        See :func:`track`.
-    description : str
-        The label of the progress bar.
-
-    Examples
-    --------
-    >>> run_tasks(abs, [-1, 2, -3], n_jobs=2, prefer="threads")
-    [1, 2, 3]
+    The function may be a closure. The items are consumed lazily, so a generator of large chunks
+    is never held whole. ``n_jobs=-1`` is one worker per core, and None is serial, unless a
+    ``joblib.parallel_config`` block names a number or a cluster. Its backend overrides ``prefer``.
+    Threads start at once and copy nothing, and suit tasks that release the GIL. After Ctrl-C or
+    an error, each stops at its next step through :func:`track`.
     """
     workers = count_workers(n_jobs)
     shown = _shows_progress(progress) and progress
     total = len(items) if isinstance(items, Sized) else None
     if workers == 1:
-        return _collect((_run_task(function, item) for item in items), shown, description, total)
+        results = (_run_task(function, item) for item in track(items, False))
+        return _collect(results, shown, description, total)
 
     backend, _ = joblib.parallel.get_active_backend(prefer=prefer)
     return_as = "generator" if backend.supports_return_generator else "list"
-    pool = joblib.Parallel(workers, prefer=prefer, return_as=return_as)
+    pool, job = joblib.Parallel(workers, prefer=prefer, return_as=return_as), _Job()
     # Threads share this process's BLAS; joblib and Dask limit that of their processes.
     with limit_blas(max(1, joblib.cpu_count() // workers)):
-        results = pool(joblib.delayed(_run_in_worker)(function, item) for item in items)
-        return _collect(results, shown, description, total)
+        try:
+            results = pool(joblib.delayed(_run_in_worker)(job, function, item) for item in items)
+            return _collect(results, shown, description, total)
+        finally:
+            job.abandoned = True
 
 
 def track(
@@ -77,31 +85,19 @@ def track(
     description: str = "",
     total: int | None = None,
 ) -> Iterable[Item]:
-    """Wrap a loop in a progress bar, if one is wanted.
+    """Wrap a loop in a progress bar, if one is wanted, and let an abandoned task stop in it.
 
     With ``progress="auto"`` the bar appears only in a terminal or a notebook, only
     after `PROGRESS_DELAY` seconds, and never inside another job's task.
-
-    Examples
-    --------
-    >>> list(track(range(3), progress=False))
-    [0, 1, 2]
     """
-    if not _shows_progress(progress):
-        return items
-    automatic = progress == "auto"
-    delay = PROGRESS_DELAY if automatic else 0
-    return tqdm(items, desc=description, total=total, delay=delay, leave=not automatic)
+    if _shows_progress(progress):
+        items = _bar(items, progress, description, total)
+    job = _job.get()
+    return items if job is None else job.watch(items)
 
 
 def count_workers(n_jobs: int | None) -> int:
-    """Return the number of workers that `n_jobs` means under the active joblib backend.
-
-    Examples
-    --------
-    >>> count_workers(None)
-    1
-    """
+    """Return the number of workers that `n_jobs` means under the active joblib backend."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or a non-zero integer, got {n_jobs!r}.")
     return 1 if n_jobs == 1 else joblib.effective_n_jobs(n_jobs)
@@ -110,12 +106,7 @@ def count_workers(n_jobs: int | None) -> int:
 def limit_blas(n_threads: int) -> AbstractContextManager[Any]:
     """Return a context in which BLAS uses at most `n_threads` threads.
 
-    Examples
-    --------
-    >>> import numpy as np
-    >>> with limit_blas(1):
-    ...     float(np.ones(3) @ np.ones(3))
-    3.0
+    Apple's Accelerate is out of reach: it obeys only ``VECLIB_MAXIMUM_THREADS``, set beforehand.
     """
     # Leaving narrower pools alone keeps the user's own limit, and lets contexts overlap.
     pools = _blas_pools()
@@ -128,12 +119,18 @@ def _blas_pools() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _bar(items: Iterable[Any], progress: bool | str, description: str, total: int | None) -> tqdm:
+    automatic = progress == "auto"
+    delay = PROGRESS_DELAY if automatic else 0
+    return tqdm(items, desc=description, total=total, delay=delay, leave=not automatic)
+
+
 def _collect(
     results: Iterable[Result], progress: bool | str, description: str, total: int | None
 ) -> list[Result]:
     if not progress:
         return list(results)
-    bar: Any = track(results, progress, description, total)
+    bar = _bar(results, progress, description, total)
     # tqdm draws only when a task ends, and the first may take minutes.
     reveal = threading.Timer(PROGRESS_DELAY, bar.update, (0,))
     reveal.start()
@@ -166,7 +163,12 @@ def _run_task(function: Callable[[Item], Result], item: Item) -> Result:
         _inside_task.reset(token)
 
 
-def _run_in_worker(function: Callable[[Item], Result], item: Item) -> Result:
-    # Every core is taken already, so parallel calls inside the task run serially.
-    with joblib.parallel_config(backend="sequential"):
-        return _run_task(function, item)
+def _run_in_worker(job: _Job, function: Callable[[Item], Result], item: Item) -> Result:
+    job.check()
+    token = _job.set(job)
+    try:
+        # Every core is taken already, so parallel calls inside the task run serially.
+        with joblib.parallel_config(backend="sequential"):
+            return _run_task(function, item)
+    finally:
+        _job.reset(token)

@@ -8,6 +8,11 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from sparsefit.studies.monte_carlo import MonteCarloResult, monte_carlo
 
+needs_blas_control = pytest.mark.skipif(
+    not any(pool["user_api"] == "blas" for pool in threadpool_info()),
+    reason="threadpoolctl cannot see this BLAS, as with Apple's Accelerate",
+)
+
 
 def experiment(rng):
     x = rng.standard_normal((2, 3))
@@ -20,6 +25,7 @@ def test_replications_get_the_documented_streams():
     assert result["value"].tolist() == expected
 
 
+@needs_blas_control
 @pytest.mark.parametrize("n_jobs", [2, -1])
 def test_numbers_do_not_depend_on_the_workers(n_jobs):
     def squared_norm(rng):
@@ -45,6 +51,7 @@ def test_every_kind_of_seed():
     assert draws(None) != draws(None)
 
 
+@needs_blas_control
 def test_replications_run_on_one_blas_thread():
     def threads(_):
         return max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
