@@ -3,10 +3,19 @@
 import math
 import os
 from collections.abc import Collection
+from contextlib import suppress
+from functools import cache
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+#: Where Linux keeps a control group's memory limit, by controller: cgroup v2, then v1.
+LIMIT_FILES = {
+    "": "sys/fs/cgroup/{}/memory.max",
+    "memory": "sys/fs/cgroup/memory/{}/memory.limit_in_bytes",
+}
 
 
 def check_option(name: str, value: Any, choices: Collection[Any]) -> Any:
@@ -38,12 +47,25 @@ def check_number(
 
 
 def require_memory(n_floats: float, job: str, way_out: str) -> None:
-    """Refuse a job whose arrays exceed the machine's memory, before it starts to swap."""
-    if not hasattr(os, "sysconf"):  # Windows refuses such an allocation by itself.
-        return
-    needed, installed = 8 * n_floats, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    if needed > installed:
+    """Refuse a job whose arrays exceed the memory, before it starts to swap or is killed."""
+    needed, limit = 8 * n_floats, _memory_limit()
+    if needed > limit:
         raise MemoryError(
-            f"{job} needs {needed / 1e9:,.1f} GB of memory, and this machine has "
-            f"{installed / 1e9:,.1f} GB. {way_out}"
+            f"{job} needs {needed / 1e9:,.1f} GB of memory, and this machine or container has "
+            f"{limit / 1e9:,.1f} GB. {way_out}"
         )
+
+
+@cache
+def _memory_limit(root: Path = Path("/")) -> float:
+    """Return the bytes installed, or the limit of a container or batch job if that is less."""
+    if not hasattr(os, "sysconf"):  # Windows refuses too large an allocation by itself.
+        return math.inf
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    with suppress(OSError):  # Only Linux has control groups.
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controller, group = line.split(":", 2)
+            for folder in group, *Path(group).parents:  # A parent's limit binds too.
+                with suppress(KeyError, OSError, ValueError):  # No such file, or it says "max".
+                    limits.append(int((root / LIMIT_FILES[controller].format(folder)).read_text()))
+    return min(limits)
