@@ -2,6 +2,9 @@
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.stats import false_discovery_control
+
+from sparsefit.options import check_number, check_option
 
 ADJUSTMENTS = ("holm", "bh")
 
@@ -39,19 +42,8 @@ def step_down(pvalues: ArrayLike, q: float) -> NDArray[np.bool_]:
     """Reject hypotheses by the step-down rule with Benjamini and Hochberg's thresholds.
 
     Go up the m sorted p-values, and stop at the *first* rank with ``p_(k) > q k / m``.
-    Whatever this rule rejects, `benjamini_hochberg` rejects too.
-
-    Parameters
-    ----------
-    pvalues : array-like of shape (m,)
-        Numbers from 0 to 1.
-    q : float
-        Level, strictly between 0 and 1.
-
-    Returns
-    -------
-    ndarray of bool, shape (m,)
-        True where the hypothesis is rejected.
+    Whatever this rule rejects, `benjamini_hochberg` rejects too. The arguments and the result
+    are as there.
 
     Examples
     --------
@@ -66,42 +58,23 @@ def step_down(pvalues: ArrayLike, q: float) -> NDArray[np.bool_]:
 def adjust_pvalues(pvalues: ArrayLike, method: str) -> NDArray[np.float64]:
     """Give the smallest level at which a multiple test rejects each hypothesis.
 
-    Parameters
-    ----------
-    pvalues : array-like of shape (m,)
-        NaN marks a hypothesis that was not tested: it stays NaN and is not counted.
-    method : {"holm", "bh"}
-        Holm's rule bounds the chance of any false rejection, and Benjamini and Hochberg's
-        the false discovery rate.
-
-    Returns
-    -------
-    ndarray of shape (m,)
-
-    Examples
-    --------
-    >>> from sparsefit.inference.multiple_testing import adjust_pvalues
-    >>> adjust_pvalues([0.01, float("nan"), 0.04], "holm")
-    array([0.02,  nan, 0.04])
+    ``"holm"`` bounds the chance of any false rejection, and ``"bh"`` the false discovery rate.
+    NaN marks a hypothesis that was not tested: it stays NaN and is not counted.
     """
-    if method not in ADJUSTMENTS:
-        raise ValueError(f"adjust must be one of {ADJUSTMENTS}, not {method!r}.")
+    check_option("adjust", method, ADJUSTMENTS)
     adjusted = _as_vector(pvalues)
     tested = ~np.isnan(adjusted)
     order, ascending = _sort(adjusted[tested])
-    m = len(order)
-    ranks = np.arange(1, m + 1)
     if method == "holm":
-        levels = np.maximum.accumulate(ascending * (m + 1 - ranks))
+        levels = np.maximum.accumulate(ascending * np.arange(len(order), 0, -1)).clip(max=1)
     else:
-        levels = np.minimum.accumulate((ascending * m / ranks)[::-1])[::-1]
-    adjusted[tested] = _unsort(np.minimum(levels, 1.0), order)
+        levels = false_discovery_control(ascending)
+    adjusted[tested] = _unsort(levels, order)
     return adjusted
 
 
 def _compare_with_line(pvalues: ArrayLike, q: float) -> tuple[NDArray, NDArray]:
-    if not isinstance(q, int | float | np.floating) or not 0 < q < 1:
-        raise ValueError(f"q must be a number strictly between 0 and 1, not {q!r}.")
+    check_number("q", q, 0, 1, strict=True)
     order, ascending = _sort(_as_vector(pvalues))
     m = len(order)
     # A p-value on the line is rejected, whichever way the product q k / m was rounded.
