@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -8,6 +10,7 @@ from sparsefit import AdaptiveARDL
 
 N = 80
 MONTHS = pd.date_range("2000-01-01", periods=N, freq="MS")
+MONTH_ENDS = pd.date_range("2000-01-01", periods=N, freq="BME")
 WORKING_DAYS = pd.bdate_range("2023-11-01", periods=N + 3)
 HOLIDAYS = pd.to_datetime(["2023-11-23", "2023-12-25", "2023-12-26"])
 
@@ -36,6 +39,25 @@ def test_regular_dates_continue_whatever_their_order(freq, zone):
 
 
 @pytest.mark.parametrize(
+    "freq, stated",
+    [
+        *product(["BME", "BMS", "BQE-NOV", "BQS", "BYE", "30D", "WOM-3FRI", "bh"], [True, False]),
+        *product(["2B", "SME", pd.offsets.CDay(holidays=["2000-04-25"])], [True]),
+    ],
+)
+def test_forecasts_follow_the_stated_or_inferred_frequency(freq, stated):
+    dates = pd.date_range("2000-01-01", periods=N + 12, freq=freq)
+    frame = table(dates[:N] if stated else pd.DatetimeIndex(list(dates[:N])))
+    model = AdaptiveARDL(1).fit(None, frame["sales"])
+    assert model.forecast(12).index.equals(dates[N:])
+
+
+def test_days_keep_their_hour_when_the_clocks_change():
+    dates = pd.date_range("2024-01-01", periods=N + 20, tz="Europe/Paris")
+    assert AdaptiveARDL(1).fit(None, table(dates[:N])["sales"]).forecast(20).index.equals(dates[N:])
+
+
+@pytest.mark.parametrize(
     "index, following",
     [
         (pd.period_range("2000-01", periods=N, freq="M"), "2006-09"),
@@ -52,6 +74,7 @@ def test_regular_dates_continue_whatever_their_order(freq, zone):
         (np.arange(1940, 2020).astype(str), "2020"),
         (2000 + np.arange(N) / 4, "2020.0"),
         (WORKING_DAYS.drop(HOLIDAYS), "2024-02-26"),
+        (pd.DatetimeIndex([*MONTH_ENDS[:9], "2000-10-30", *MONTH_ENDS[10:]]), "2006-09-29"),
     ],
 )
 def test_other_calendars_newest_first(index, following):
@@ -115,6 +138,7 @@ def with_value(value):
         (with_value("1,5"), "'rain'.*text"),
         (table().assign(rain=np.nan), "'rain' has no values"),
         (table().drop("2003-05-01"), "skips 2003-05-01"),
+        (table(MONTH_ENDS).drop("2003-05-30"), "skips 2003-05-30"),
         (table(MONTHS.to_period()).drop("2003-05"), "skips 2003-05"),
         (table(pd.date_range("2020-01-01", periods=N)).drop("2020-02-02"), "skips 2020-02-02"),
         (table(np.arange(1940, 2020)).drop(1973), "skips 1973"),

@@ -24,7 +24,7 @@ class Calendar:
     unit: Literal["label", "month", "working day", "day"]
     step: float
     offset: Any = None  #: the pandas offset that leads to the next date
-    weekdays: tuple[int, ...] = tuple(range(7))
+    weekmask: tuple[bool, ...] = (True,) * 7  #: the days of the week that have a row
 
     def check(self, index: pd.Index) -> None:
         """Refuse a sorted index that skips or repeats a period, so that no lag jumps one."""
@@ -33,18 +33,18 @@ class Calendar:
             wrong = gaps > LONGEST_HOLIDAY + 1
         else:
             wrong = np.abs(gaps - 1) > (0.45 if self.unit == "day" else 0.05)
-        if not wrong.any():
-            return
-        at = wrong.argmax()
-        before, after = show(index[at]), show(index[at + 1])
-        if gaps[at] < 1:
-            fault = f"repeats a period: {before} and {after} are too close."
-        else:
-            missing = show(self.following(index[: at + 1], 1)[0])
+        for at in np.flatnonzero(wrong):
+            due = self.following(index[: at + 1], 1)[0]
+            if due == index[at + 1]:  # an uneven frequency, such as business hours
+                continue
+            before, after = show(index[at]), show(index[at + 1])
             fault = (
-                f"skips {missing}: it goes from {before} to {after}, and lags would jump the gap."
+                f"repeats a period: {before} and {after} are too close."
+                if gaps[at] < 1
+                else f"skips {show(due)}: it goes from {before} to {after}, "
+                "and lags would jump the gap."
             )
-        raise ValueError(f"The index {fault} {self._advice(index)}")
+            raise ValueError(f"The index {fault} {self._advice(index)}")
 
     def _advice(self, index: pd.Index) -> str:
         if self.unit in ("day", "working day") and self.step >= 1 and index.day.max() <= 12:
@@ -72,7 +72,7 @@ class Calendar:
             return 12 // int(self.step) if self.step in (1, 2, 3, 4, 6) else None
         if self.unit == "label" or self.step > 1:
             return None
-        return len(self.weekdays) if self.step == 1 else round(1 / self.step)
+        return sum(self.weekmask) if self.step == 1 else round(1 / self.step)
 
     def seasons(self, index: pd.Index) -> np.ndarray:
         """Return the season of each date, from 0 to ``period - 1``."""
@@ -80,7 +80,7 @@ class Calendar:
         if self.unit == "month":
             return (dates.month.to_numpy() - 1) // int(self.step)
         if self.step == 1:
-            return np.searchsorted(self.weekdays, dates.day_of_week) % len(self.weekdays)
+            return np.flatnonzero(self.weekmask).searchsorted(dates.day_of_week) % self.period
         wall = dates.tz_localize(None)
         return np.asarray((wall - wall.normalize()) / DAY / self.step + 1e-6, dtype=int)
 
@@ -93,50 +93,52 @@ class Calendar:
         if self.unit == "day":
             return np.asarray((dates - dates[0]) / DAY)
         days = dates.tz_localize(None).to_numpy().astype("datetime64[D]")
-        return np.busday_count(days[0], days, weekmask=_weekmask(self.weekdays))
+        return np.busday_count(days[0], days, weekmask=self.weekmask)
 
 
 def infer_calendar(index: pd.Index) -> Calendar:
-    """Find the calendar that most rows of a sorted index follow."""
+    """Find the calendar of a sorted index: its frequency, or else what most rows follow."""
     if not is_dated(index):
         return Calendar("label", _usual_gap(index.to_numpy(dtype=float)))
-    dates = timestamps(index).tz_localize(None)
+    freq, dates = _frequency(timestamps(index)), timestamps(index).tz_localize(None)
     days = np.asarray((dates - dates[0]) / DAY)
     gap = _usual_gap(days)
-    every_four_weeks = gap % 7 == 0 and np.mean(np.diff(days) == gap) > 0.9
-    if gap >= 28 and not every_four_weeks:
+    if gap >= 28 and np.mean(np.diff(days) == gap) <= 0.9:  # months differ in length
         months = round(gap / 30.44)
-        return Calendar("month", months, _month_offset(dates, months))
+        return Calendar("month", months, freq or _month_offset(dates, months))
     if abs(gap - 1) > 0.25:
         offset = pd.DateOffset(days=round(gap)) if gap > 1 else pd.Timedelta(days=gap).round("us")
-        return Calendar("day", gap, dates.freq if gap > 1 and dates.freq else offset)
+        return Calendar("day", gap, freq or offset)
     counts = np.bincount(dates.day_of_week, minlength=7)
-    weekdays = tuple(np.flatnonzero(counts > counts.max() / 4).tolist())
-    if len(weekdays) == 7:
-        return Calendar("day", 1, pd.DateOffset(days=1))
-    offset = pd.offsets.CustomBusinessDay(weekmask=_weekmask(weekdays))
-    return Calendar("working day", 1, offset, weekdays)
+    weekmask = tuple((counts > counts.max() / 4).tolist())
+    if all(weekmask):
+        return Calendar("day", 1, freq or pd.DateOffset(days=1))
+    offset = freq or pd.offsets.CustomBusinessDay(weekmask=weekmask)
+    return Calendar("working day", 1, offset, weekmask)
+
+
+def _frequency(dates: pd.DatetimeIndex) -> Any:
+    """Return the dates' own frequency, or the one that pandas infers, or None."""
+    freq = dates.freq or pd.DatetimeIndex(dates, freq="infer").freq  # pd.infer_freq, as an offset
+    if freq is None or isinstance(freq, pd.offsets.Day):  # pandas 2 adds 24 hours for a day
+        return None
+    # The inference is loose: it takes any eight hours a day for those from nine to five.
+    fits = dates.freq or pd.date_range(dates[0], dates[-1], freq=freq).equals(dates)
+    return freq if fits else None
 
 
 def _month_offset(dates: pd.DatetimeIndex, months: int) -> Any:
-    """Return the offset that keeps the dates' place in the month."""
-    if dates.is_month_start.all():
-        return pd.offsets.MonthBegin(months)
-    if dates.is_month_end.all():
-        return pd.offsets.MonthEnd(months)
-    for offset in pd.offsets.BMonthEnd(months), pd.offsets.BMonthBegin(months):
-        if (dates.day_of_week < 5).all() and offset.is_on_offset(dates[-1]):
-            return offset
-    return pd.DateOffset(months=months)
+    """Return the offset that keeps most dates' place in the month, despite holidays and gaps."""
+    kinds = pd.offsets.MonthBegin, pd.offsets.MonthEnd, pd.offsets.BMonthEnd, pd.offsets.BMonthBegin
+    share = {kind: np.mean(list(map(kind().is_on_offset, dates))) for kind in kinds}
+    usual = max(share, key=share.__getitem__)
+    fits = share[usual] > 0.5 and usual().is_on_offset(dates[-1])
+    return usual(months) if fits else pd.DateOffset(months=months)
 
 
 def _usual_gap(clock: np.ndarray) -> float:
     gaps = np.sort(np.diff(clock))
     return float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 1.0
-
-
-def _weekmask(weekdays: tuple[int, ...]) -> str:
-    return "".join("1" if day in weekdays else "0" for day in range(7))
 
 
 def time_index(index: pd.Index, owner: str) -> pd.Index:
