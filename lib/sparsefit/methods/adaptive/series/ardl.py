@@ -1,5 +1,6 @@
 """The adaptive lasso on lags of time series."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,30 +15,19 @@ from sparsefit.methods.adaptive.series import diagnostics
 from sparsefit.methods.adaptive.series.dates import show
 from sparsefit.methods.adaptive.series.evaluation import ForecastEvaluation, forecast_from_origin
 from sparsefit.methods.adaptive.series.forecast import Equation
-from sparsefit.methods.adaptive.series.history import (
-    History,
-    complete_history,
-    join_series,
-    read_future,
-)
-from sparsefit.methods.adaptive.series.terms import (
-    Terms,
-    build_terms,
-    check_count,
-    known_names,
-    lag_windows,
-)
-from sparsefit.methods.adaptive.summary import check_errors, check_level
-from sparsefit.options import check_option
+from sparsefit.methods.adaptive.series.history import History, read_future
+from sparsefit.methods.adaptive.series.terms import Terms, known_names, read_terms
+from sparsefit.methods.adaptive.summary import check_level
+from sparsefit.options import check_number, check_option
 from sparsefit.parallel import run_tasks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-SERIES_COV_TYPES = ("classical", "HC0", "HC2", "HC3", "HAC")
 LASSO_OPTIONS = set(AdaptiveLasso().get_params()) - {"cv", "unpenalized"}  # passed on as they are
 
 
+@dataclass(eq=False, repr=False)
 class AdaptiveARDL(BaseEstimator):
     """Autoregressive distributed lag model whose lags are chosen by the adaptive lasso.
 
@@ -109,58 +99,34 @@ class AdaptiveARDL(BaseEstimator):
     ['2025Q1', '2025Q2']
     """
 
-    def __init__(
-        self,
-        lags: Any = 4,
-        exog_lags: Any = 4,
-        horizon: int | None = None,
-        *,
-        trend: str = "c",
-        seasonal: bool | int = False,
-        fixed: Any = None,
-        unpenalized: Any = None,
-        alpha: float | str = "bic",
-        gamma: float = 1.0,
-        first_stage: str = "auto",
-        max_features: int | None = None,
-        refit: bool = False,
-        cv: Any = 5,
-        cv_rule: str = "min",
-        tol: float = 1e-6,
-        n_jobs: int | None = None,
-        progress: bool | str = "auto",
-    ) -> None:
-        self.lags = lags
-        self.exog_lags = exog_lags
-        self.horizon = horizon
-        self.trend = trend
-        self.seasonal = seasonal
-        self.fixed = fixed
-        self.unpenalized = unpenalized
-        self.alpha = alpha
-        self.gamma = gamma
-        self.first_stage = first_stage
-        self.max_features = max_features
-        self.refit = refit
-        self.cv = cv
-        self.cv_rule = cv_rule
-        self.tol = tol
-        self.n_jobs = n_jobs
-        self.progress = progress
+    lags: Any = 4
+    exog_lags: Any = 4
+    horizon: int | None = None
+    _: KW_ONLY
+    trend: str = "c"
+    seasonal: bool | int = False
+    fixed: Any = None
+    unpenalized: Any = None
+    alpha: float | str = "bic"
+    gamma: float = 1.0
+    first_stage: str = "auto"
+    max_features: int | None = None
+    refit: bool = False
+    cv: Any = 5
+    cv_rule: str = "min"
+    tol: float = 1e-6
+    n_jobs: int | None = None
+    progress: bool | str = "auto"
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Select and estimate the lags.
 
-        Parameters
-        ----------
-        X : DataFrame, Series, array or None
-            The regressors, unlagged. None fits an autoregression.
-        y : Series or array
-            The series to explain. Dated series are matched to X by date.
+        ``y``, a Series or array, is the series to explain. ``X``, a DataFrame, Series or array,
+        holds the unlagged regressors; None fits an autoregression. Dated rows are matched by date.
         """
         history, terms = self._read(X, y)
-        self.lasso_ = self._select(history, terms)
-        self._equation = Equation.of(self.lasso_, history, terms, self.horizon)
+        self._equation = self._select(history, terms)
+        self.lasso_ = self._equation.lasso
         self.terms_, self.sample_ = terms.names, history.index[terms.depth :]
         self.coef_, self.intercept_ = self.lasso_.coef_, self.lasso_.intercept_
         self.alpha_ = self.lasso_.alpha_
@@ -201,7 +167,7 @@ class AdaptiveARDL(BaseEstimator):
         """
         self._fitted()
         if cov_type is not None:
-            check_option("cov_type", cov_type, SERIES_COV_TYPES)
+            check_option("cov_type", cov_type, diagnostics.COV_TYPES)
         elif method != "paper":
             cov_type = "HAC"
         table = self.lasso_.summary(level, cov_type, adjust, method, hac_lags=hac_lags)
@@ -220,10 +186,7 @@ class AdaptiveARDL(BaseEstimator):
         by the delta method. Where y's own lags sum to 1 or more there is no long run, and the
         entries are NaN. Close to that, the intervals are too short.
         """
-        check_level(level)
-        check_errors(cov_type, hac_lags, len(self._fitted().target), SERIES_COV_TYPES)
-        fit = self.lasso_._full_model("auto").fit
-        return diagnostics.long_run_table(self._equation, fit, level, cov_type, hac_lags)
+        return diagnostics.long_run_table(self._fitted(), check_level(level), cov_type, hac_lags)
 
     def joint_test(
         self, variable: str | None = None, cov_type: str = "HAC", *, hac_lags: int | None = None
@@ -235,9 +198,7 @@ class AdaptiveARDL(BaseEstimator):
         The result is NaN if a lag is not identified, or if the lags outnumber the degrees of
         freedom of the HAC estimate.
         """
-        check_errors(cov_type, hac_lags, len(self._fitted().target), SERIES_COV_TYPES)
-        fit = self.lasso_._full_model("auto").fit
-        table = diagnostics.joint_test_table(self._equation, fit, cov_type, hac_lags)
+        table = diagnostics.joint_test_table(self._fitted(), cov_type, hac_lags)
         if variable is None:
             return table
         return table.loc[known_names(variable, list(table.index), "variable")[0]]
@@ -249,15 +210,14 @@ class AdaptiveARDL(BaseEstimator):
         that dynamics are missing. The default errors are HC3. With a horizon h above 1 they are
         HAC, and the test starts at lag h, since shorter lags overlap by construction.
         """
-        equation = self._fitted()
-        cov_type = cov_type or ("HAC" if (equation.horizon or 1) > 1 else "HC3")
-        check_option("cov_type", cov_type, SERIES_COV_TYPES)
-        return diagnostics.breusch_godfrey(equation, check_count("lags", lags), cov_type)
+        return diagnostics.breusch_godfrey(self._fitted(), lags, cov_type)
 
     def forecast(
         self, steps: int | None = None, X_future: Any = None, level: float = 0.95
     ) -> pd.DataFrame:
         """Forecast the periods that follow the last date of ``sample_``.
+
+        Returns a DataFrame of ``forecast``, ``std_err``, ``ci_low`` and ``ci_high``, by date.
 
         Parameters
         ----------
@@ -272,11 +232,6 @@ class AdaptiveARDL(BaseEstimator):
             The coverage of the intervals, which allow for future errors, taken as normal, and for
             estimation error. With about as many terms as rows, the size of future errors is
             judged by redoing the selection without each tenth of the sample.
-
-        Returns
-        -------
-        DataFrame
-            ``forecast``, ``std_err``, ``ci_low`` and ``ci_high``, by date.
         """
         equation = self._fitted()
         steps = _check_steps(steps, equation.horizon)
@@ -305,39 +260,36 @@ class AdaptiveARDL(BaseEstimator):
 
         Parameters
         ----------
-        X, y
-            As in :meth:`fit`.
-        steps : int, optional
-            How far ahead to forecast; by default the horizon, or 1.
+        X, y, steps, level
+            As in :meth:`fit` and :meth:`forecast`.
         start : date or label, optional
             The first origin. By default, half way through the sample.
         window : int, optional
             Fit to only so many of the latest rows. By default the window expands.
-        level : float, default=0.95
-            The coverage of the intervals.
         """
         history, terms = self._read(X, y)
-        steps, level = _check_steps(steps, self.horizon), check_level(level)
-        _refuse_look_ahead(terms, steps)
-        rows = len(history) if window is None else check_count("window", window) + terms.depth
+        steps, level = _check_steps(steps, self.horizon or 1), check_level(level)
+        lagged = slice(terms.n_lagged)
+        for j in np.flatnonzero((terms.series[lagged] > 0) & (terms.lags[lagged] < steps)):
+            raise ValueError(
+                f"The term {terms.names[j]!r} is not known {steps} period(s) ahead, so its "
+                f"forecasts would see the future. Evaluate a model with horizon={steps}."
+            )
+        window = len(history) if window is None else check_number("window", window, 1, integer=True)
         first = (len(history) + terms.depth) // 2 if start is None else history.count_to(start)
-        stops = np.arange(first, len(history) - steps + 1)
-        if not len(stops):
+        stops = range(first, len(history) - steps + 1)
+        if not stops:
             raise ValueError(f"No origin is left with {steps} later rows. Start earlier.")
 
         def forecast_at(stop: int) -> tuple[float, ...]:
-            known = history.between(max(0, stop - rows), stop)
-            equation = Equation.of(self._select(known, terms), known, terms, self.horizon)
-            return forecast_from_origin(equation, history.between(stop, stop + steps), level)
+            known = history.between(max(0, stop - window - terms.depth), stop)
+            ahead = history.between(stop, stop + steps)
+            return forecast_from_origin(self._select(known, terms), ahead, level)
 
         found = run_tasks(
-            forecast_at,
-            stops.tolist(),
-            n_jobs=self.n_jobs,
-            progress=self.progress,
-            description="Origins",
+            forecast_at, stops, n_jobs=self.n_jobs, progress=self.progress, description="Origins"
         )
-        return ForecastEvaluation.collect(history, stops - 1, steps, found, level)
+        return ForecastEvaluation.collect(history, np.array(stops) - 1, steps, found, level)
 
     def plot_intervals(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw each lag's interval beside its sparse estimate. Options go to :meth:`summary`."""
@@ -361,20 +313,17 @@ class AdaptiveARDL(BaseEstimator):
         return self._equation
 
     def _read(self, X: Any, y: Any) -> tuple[History, Terms]:
-        """Return the complete history of the series in use, and the terms to build from it."""
-        check_option("trend", self.trend, ("c", "ct", "n"))
-        if self.horizon is not None:
-            check_count("horizon", self.horizon)
-        frame, columns = join_series(X, y)
-        target, fixed = frame.columns[0], known_names(self.fixed, columns, "fixed")
-        if target in fixed:
-            raise ValueError(f"fixed names {target!r}, which is y itself.")
-        windows = lag_windows(frame, columns, self.lags, self.exog_lags, self.horizon, fixed)
-        history = complete_history(frame, [*windows, *fixed], columns)
-        return history, build_terms(history, windows, fixed, self.trend, self.seasonal)
+        return read_terms(
+            X, y, self.lags, self.exog_lags, self.horizon, self.fixed, self.trend, self.seasonal
+        )
 
-    def _select(self, history: History, terms: Terms) -> AdaptiveLasso:
-        forced = self._forced(history, terms)
+    def _select(self, history: History, terms: Terms) -> Equation:
+        chosen = set(known_names(self.unpenalized, terms.names + history.names, "unpenalized"))
+        forced = [
+            j
+            for j, name in enumerate(terms.names)
+            if j >= terms.n_lagged or name in chosen or history.names[terms.series[j]] in chosen
+        ]
         n = len(history) - terms.depth
         if n < len(forced) + 3:
             raise ValueError(
@@ -388,21 +337,14 @@ class AdaptiveARDL(BaseEstimator):
             **{name: value for name, value in vars(self).items() if name in LASSO_OPTIONS},
         )
         design = pd.DataFrame(terms.matrix(history, terms.depth), columns=terms.names, copy=False)
-        return lasso.fit(design, history.values[terms.depth :, 0])
-
-    def _forced(self, history: History, terms: Terms) -> list[int]:
-        """Return the positions of the terms that escape the penalty."""
-        chosen = set(known_names(self.unpenalized, terms.names + history.names, "unpenalized"))
-        return [
-            j
-            for j, name in enumerate(terms.names)
-            if j >= terms.n_lagged or name in chosen or history.names[terms.series[j]] in chosen
-        ]
+        lasso.fit(design, history.values[terms.depth :, 0])
+        intercept = lasso.intercept_ if lasso.fit_intercept else None
+        return Equation(history, terms, lasso.coef_, intercept, self.horizon or 1, lasso)
 
     def _rolling_splits(self, n: int) -> list[tuple[np.ndarray, np.ndarray]]:
         if isinstance(self.cv, int | np.integer):
             gap = (self.horizon or 1) - 1  # the last h - 1 targets are not yet known at an origin
-            folds = max(min(check_count("cv", self.cv, 2), (n - gap) // 2 - 1), 2)
+            folds = max(min(check_number("cv", self.cv, 2, integer=True), (n - gap) // 2 - 1), 2)
             splitter = TimeSeriesSplit(folds, test_size=max((n - gap) // (folds + 1), 1), gap=gap)
         else:
             splitter = check_cv(self.cv)
@@ -414,20 +356,11 @@ class AdaptiveARDL(BaseEstimator):
         return splits
 
 
-def _check_steps(steps: int | None, horizon: int | None) -> int:
-    steps = (horizon or 1) if steps is None else check_count("steps", steps)
-    if horizon and 1 < horizon < steps:
+def _check_steps(steps: int | None, horizon: int) -> int:
+    steps = horizon if steps is None else check_number("steps", steps, 1, integer=True)
+    if 1 < horizon < steps:
         raise ValueError(
             f"A direct equation with horizon={horizon} cannot forecast {steps} steps. "
             f"Fit with horizon={steps}."
         )
     return steps
-
-
-def _refuse_look_ahead(terms: Terms, steps: int) -> None:
-    lagged = slice(terms.n_lagged)
-    for j in np.flatnonzero((terms.series[lagged] > 0) & (terms.lags[lagged] < steps)):
-        raise ValueError(
-            f"The term {terms.names[j]!r} is not known {steps} period(s) ahead, so its forecasts "
-            f"would see the future. Evaluate a model with horizon={steps}."
-        )

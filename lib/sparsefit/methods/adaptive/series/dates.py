@@ -1,7 +1,7 @@
 """Read an index as a calendar: its order, its step, its seasons and the dates that follow it."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,27 @@ class Calendar:
     step: float
     offset: Any = None  #: the pandas offset that leads to the next date
     weekmask: tuple[bool, ...] = (True,) * 7  #: the days of the week that have a row
+
+    @classmethod
+    def of(cls, index: pd.Index) -> Self:
+        """Find the calendar of a sorted index: its frequency, or else what most rows follow."""
+        if not is_dated(index):
+            return cls("label", _usual_gap(index.to_numpy(dtype=float)))
+        freq, dates = _frequency(timestamps(index)), timestamps(index).tz_localize(None)
+        days = np.asarray((dates - dates[0]) / DAY)
+        gap = _usual_gap(days)
+        if gap >= 28 and np.mean(np.diff(days) == gap) <= 0.9:  # months differ in length
+            months = round(gap / 30.44)
+            return cls("month", months, freq or _month_offset(dates, months))
+        if abs(gap - 1) > 0.25:
+            step = pd.DateOffset(days=round(gap)) if gap > 1 else pd.Timedelta(days=gap).round("us")
+            return cls("day", gap, freq or step)
+        counts = np.bincount(dates.day_of_week, minlength=7)
+        weekmask = tuple((counts > counts.max() / 4).tolist())
+        if all(weekmask):
+            return cls("day", 1, freq or pd.DateOffset(days=1))
+        offset = freq or pd.offsets.CustomBusinessDay(weekmask=weekmask)
+        return cls("working day", 1, offset, weekmask)
 
     def check(self, index: pd.Index) -> None:
         """Refuse a sorted index that skips or repeats a period, so that no lag jumps one."""
@@ -94,27 +115,6 @@ class Calendar:
             return np.asarray((dates - dates[0]) / DAY)
         days = dates.tz_localize(None).to_numpy().astype("datetime64[D]")
         return np.busday_count(days[0], days, weekmask=self.weekmask)
-
-
-def infer_calendar(index: pd.Index) -> Calendar:
-    """Find the calendar of a sorted index: its frequency, or else what most rows follow."""
-    if not is_dated(index):
-        return Calendar("label", _usual_gap(index.to_numpy(dtype=float)))
-    freq, dates = _frequency(timestamps(index)), timestamps(index).tz_localize(None)
-    days = np.asarray((dates - dates[0]) / DAY)
-    gap = _usual_gap(days)
-    if gap >= 28 and np.mean(np.diff(days) == gap) <= 0.9:  # months differ in length
-        months = round(gap / 30.44)
-        return Calendar("month", months, freq or _month_offset(dates, months))
-    if abs(gap - 1) > 0.25:
-        offset = pd.DateOffset(days=round(gap)) if gap > 1 else pd.Timedelta(days=gap).round("us")
-        return Calendar("day", gap, freq or offset)
-    counts = np.bincount(dates.day_of_week, minlength=7)
-    weekmask = tuple((counts > counts.max() / 4).tolist())
-    if all(weekmask):
-        return Calendar("day", 1, freq or pd.DateOffset(days=1))
-    offset = freq or pd.offsets.CustomBusinessDay(weekmask=weekmask)
-    return Calendar("working day", 1, offset, weekmask)
 
 
 def _frequency(dates: pd.DatetimeIndex) -> Any:

@@ -95,7 +95,7 @@ def _diebold_mariano(errors: np.ndarray) -> float:
 def autoregression(equation: Equation) -> Equation:
     """Return least squares on y's own lags (at least one), the trend and the seasons."""
     terms, history = equation.terms, equation.history
-    lags = terms.lags[terms.of(0)] if len(terms.of(0)) else np.array([equation.horizon or 1])
+    lags = terms.lags[terms.of(0)] if len(terms.of(0)) else np.array([equation.horizon])
     own = replace(terms, series=np.zeros_like(lags), lags=lags, n_lagged=len(lags))
     design, has_intercept = own.matrix(history, own.depth), equation.intercept is not None
     fit = LeastSquares(design, history.values[own.depth :, 0], has_intercept)

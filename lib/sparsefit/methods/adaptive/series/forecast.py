@@ -1,7 +1,7 @@
 """Forecasts and their intervals from a fitted equation. Nothing here reads y past the origin."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,6 @@ from sklearn.base import clone
 from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.inference.linear_fit import Intervals, t_intervals
 from sparsefit.methods.adaptive.first_stage import is_crowded
-from sparsefit.methods.adaptive.lasso import AdaptiveLasso
 from sparsefit.methods.adaptive.series.dates import show
 from sparsefit.methods.adaptive.series.history import History
 from sparsefit.methods.adaptive.series.terms import Terms
@@ -27,14 +26,8 @@ class Equation:
     terms: Terms
     coef: np.ndarray
     intercept: float | None
-    horizon: int | None
-    lasso: AdaptiveLasso | None = None  #: the fit that selected the terms, if any did
-
-    @classmethod
-    def of(cls, lasso: AdaptiveLasso, history: History, terms: Terms, horizon: int | None) -> Self:
-        """Return the equation that a fit to the lag matrix gives."""
-        intercept = lasso.intercept_ if lasso.fit_intercept else None
-        return cls(history, terms, lasso.coef_, intercept, horizon, lasso)
+    horizon: int  #: 1, unless this is a direct equation for a later period
+    lasso: Any = None  #: the AdaptiveLasso that selected the terms, if any did
 
     @property
     def target(self) -> np.ndarray:
@@ -73,15 +66,13 @@ class Equation:
             rows if self.intercept is None else np.c_[rows, np.ones(len(rows))]
         )
         refit = self.refit()
-        overlapping = (self.horizon or 1) > 1
-        estimation, _ = refit.standard_errors(
-            "HAC" if overlapping else "classical", contrasts=gradient
-        )
+        cov_type = "HAC" if self.horizon > 1 else "classical"  # the errors then overlap
+        estimation, _ = refit.standard_errors(cov_type, contrasts=gradient)
         noise = np.sum(self.residuals() ** 2) / refit.df_resid
         noise = max(noise, self._held_out_error() - noise * refit.rank / refit.n)
         impulse_response = self._recurse(np.eye(1, len(dates))[0])
         std_err = np.sqrt(noise * np.cumsum(impulse_response**2) + estimation**2)
-        df = np.full(len(dates), refit.df_resid / (self.horizon or 1))
+        df = np.full(len(dates), refit.df_resid / self.horizon)
         mean = values[origin:, 0]
         return t_intervals(mean, std_err, df, level)._replace(estimate=mean)
 

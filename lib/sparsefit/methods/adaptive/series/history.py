@@ -7,14 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sparsefit.data.tables import as_pandas, check_matrix
-from sparsefit.methods.adaptive.series.dates import (
-    Calendar,
-    infer_calendar,
-    is_dated,
-    is_years,
-    show,
-    time_index,
-)
+from sparsefit.methods.adaptive.series.dates import Calendar, is_dated, is_years, show, time_index
 
 
 @dataclass(frozen=True)
@@ -97,14 +90,13 @@ def _in_time_order(frame: pd.DataFrame, owner: str) -> pd.DataFrame:
 
 
 def _align(target: pd.DataFrame, regressors: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    if target.index.equals(regressors.index):
+    of_y, of_X = target.index, regressors.index
+    if of_y.equals(of_X):
         return target, regressors
-    if not (
-        _same_kind(target.index, regressors.index) and target.index.isin(regressors.index).any()
-    ):
+    if not (_same_kind(of_y, of_X) and of_y.isin(of_X).any()):
         raise ValueError(
-            f"The index of y ({_describe(target.index)}) does not match that of X "
-            f"({_describe(regressors.index)}). Give both the same dates."
+            f"The index of y ({_describe(of_y)}) does not match that of X ({_describe(of_X)}). "
+            "Give both the same dates."
         )
     return target.align(regressors, join="outer", axis=0)
 
@@ -144,28 +136,18 @@ def complete_history(frame: pd.DataFrame, used: list[str], columns: list[str]) -
     span = slice(starts.max(), stops.min())
     frame, present = frame.iloc[span], present[span]
     observed = present.any(axis=1)
-    calendar = infer_calendar(frame.index[observed])
+    calendar = Calendar.of(frame.index[observed])
     if calendar.unit == "working day":  # a row with nothing in it is a holiday
         frame, present = frame[observed], present[observed]
-    _refuse_holes(frame, present)
+    for row, column in np.argwhere(~present):
+        raise ValueError(
+            f"Column {frame.columns[column]!r} has no value at {show(frame.index[row])}, in the "
+            f"middle of the sample ({np.sum(~present)} missing in all). Fill the hole, leave the "
+            "column out, or use the dates on one side of it."
+        )
     calendar.check(frame.index)
-    return History(numbers(frame), list(frame.columns), frame.index, calendar, columns)
-
-
-def _refuse_holes(frame: pd.DataFrame, present: np.ndarray) -> None:
-    if present.all():
-        return
-    row, column = np.argwhere(~present)[0]
-    raise ValueError(
-        f"Column {frame.columns[column]!r} has no value at {show(frame.index[row])}, in the middle "
-        f"of the sample ({np.sum(~present)} missing in all). Fill the hole, leave the column out, "
-        "or use the dates on one side of it."
-    )
-
-
-def numbers(frame: pd.DataFrame) -> np.ndarray:
-    """Return the frame as finite floats, or name the column that is not."""
-    return check_matrix(frame, "the series")[0]
+    values, _ = check_matrix(frame, "the series")
+    return History(values, list(frame.columns), frame.index, calendar, columns)
 
 
 def read_future(X_future: Any, history: History, steps: int) -> tuple[np.ndarray, pd.Index]:
@@ -187,7 +169,7 @@ def read_future(X_future: Any, history: History, steps: int) -> tuple[np.ndarray
         frame = frame[[history.names[j + 1] for j in used]]
         given = frame.notna().to_numpy()
         filled = frame if given.all() else frame.astype(object).where(given, 0)
-        values[: len(frame), used] = np.where(given, numbers(filled), np.nan)
+        values[: len(frame), used] = np.where(given, check_matrix(filled, "the series")[0], np.nan)
     return values, dates
 
 

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparsefit.methods.adaptive.series.dates import Calendar
-from sparsefit.methods.adaptive.series.history import History
-from sparsefit.options import check_number
+from sparsefit.methods.adaptive.series.history import History, complete_history, join_series
+from sparsefit.options import check_number, check_option
 
 
 @dataclass(frozen=True)
@@ -49,13 +48,24 @@ class Terms:
         return np.hstack(blocks)
 
 
-def build_terms(
-    history: History, windows: dict[str, list[int]], fixed: list[str], trend: str, seasonal: Any
-) -> Terms:
-    """Lay out the terms, named as statsmodels names them."""
+def read_terms(
+    X: Any, y: Any, lags: Any, exog_lags: Any, horizon: Any, fixed: Any, trend: str, seasonal: Any
+) -> tuple[History, Terms]:
+    """Return the history of the series in use, and its terms, named as statsmodels names them."""
+    check_option("trend", trend, ("c", "ct", "n"))
+    horizon = 0 if horizon is None else check_number("horizon", horizon, 1, integer=True)
+    frame, columns = join_series(X, y)
+    target, fixed = frame.columns[0], known_names(fixed, columns, "fixed")
+    if target in fixed:
+        raise ValueError(f"fixed names {target!r}, which is y itself.")
+    if not isinstance(exog_lags, Mapping):
+        exog_lags = {name: exog_lags for name in columns if name not in fixed}
+    windows = _lag_windows(frame, columns, lags, exog_lags, horizon)
+    history = complete_history(frame, [*windows, *fixed], columns)
+
     lagged = [(name, lag) for name, window in windows.items() for lag in window]
     read = lagged + [(name, 0) for name in fixed]
-    period = _period(seasonal, history.calendar)
+    period = _period(seasonal, history.calendar.period)
     seasons = np.arange(trend != "n", period) if seasonal else np.arange(0)
     names = [f"{name}.L{lag}" for name, lag in lagged] + fixed + ["trend"] * (trend == "ct")
     names += [f"s({season + 1},{period})" for season in seasons]
@@ -66,36 +76,22 @@ def build_terms(
     column = {name: j for j, name in enumerate(history.names)}
     series = np.array([column[name] for name, _ in read], dtype=int)
     lags = np.array([lag for _, lag in read], dtype=int)
-    return Terms(names, series, lags, len(lagged), trend == "ct", seasons, period)
+    return history, Terms(names, series, lags, len(lagged), trend == "ct", seasons, period)
 
 
-def _period(seasonal: Any, calendar: Calendar) -> int:
+def _period(seasonal: Any, of_calendar: int | None) -> int:
     if not isinstance(seasonal, bool | np.bool_):
-        if not is_count(seasonal, 2):
-            raise ValueError(
-                f"seasonal must be True, False or a period of 2 or more: {seasonal!r}."
-            )
-        return int(seasonal)
-    if seasonal and calendar.period is None:
+        return check_number("seasonal, if not True or False,", seasonal, 2, integer=True)
+    if seasonal and of_calendar is None:
         raise ValueError("This index shows no seasons. Give their number, as in seasonal=4.")
-    return calendar.period or 1
+    return of_calendar or 1
 
 
-def lag_windows(
-    frame: pd.DataFrame,
-    columns: list[str],
-    lags: Any,
-    exog_lags: Any,
-    horizon: int | None,
-    fixed: list[str],
+def _lag_windows(
+    frame: pd.DataFrame, columns: list[str], lags: Any, exog_lags: Mapping, horizon: int
 ) -> dict[str, list[int]]:
     """Return the lags of the target, then those of each column that has any."""
-    if isinstance(exog_lags, Mapping):
-        by_column = dict(
-            zip(known_names(list(exog_lags), columns, "exog_lags"), exog_lags.values())
-        )
-    else:
-        by_column = {name: exog_lags for name in columns if name not in fixed}
+    by_column = dict(zip(known_names(list(exog_lags), columns, "exog_lags"), exog_lags.values()))
     target = frame.columns[0]
     windows = {target: _delay(_window(lags, 1, "lags", len(frame)), horizon)}
     for name in columns:
@@ -111,30 +107,29 @@ def lag_windows(
 def _window(lags: Any, first: int, option: str, rows: int) -> list[int]:
     if lags is None:
         return []
-    if is_count(lags, rows):
+    if _is_count(lags, rows):
         raise ValueError(f"Too few rows: {option} asks for {lags} lags of {rows} rows.")
-    if is_count(lags, 0):
+    if _is_count(lags, 0):
         return list(range(first, lags + 1))
-    if np.ndim(lags) == 1 and all(is_count(lag, first) for lag in lags):
+    if np.ndim(lags) == 1 and all(_is_count(lag, first) for lag in lags):
         return sorted({int(lag) for lag in lags})
     raise ValueError(
         f"{option} must be a whole number or a list of lags from {first} up, not {lags!r}."
     )
 
 
-def _delay(window: list[int], horizon: int | None) -> list[int]:
+def _delay(window: list[int], horizon: int) -> list[int]:
     """Move the window back, if need be, until it is known ``horizon`` periods ahead."""
-    shift = max(horizon - window[0], 0) if horizon and window else 0
-    return [lag + shift for lag in window]
+    return [lag + max(horizon - window[0], 0) for lag in window]
 
 
 def known_names(given: Any, names: list[str], option: str) -> list[str]:
     """Return the names that an option lists, by name or by position, or refuse an unknown one."""
-    found = []
+    found, known = [], set(names)
     for name in [] if given is None else [given] if np.ndim(given) == 0 else given:
-        if str(name) in names:
+        if str(name) in known:
             found.append(str(name))
-        elif is_count(name, 0) and name < len(names):
+        elif _is_count(name, 0) and name < len(names):
             found.append(names[name])
         else:
             choices = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
@@ -142,11 +137,6 @@ def known_names(given: Any, names: list[str], option: str) -> list[str]:
     return found
 
 
-def check_count(option: str, value: Any, least: int = 1) -> int:
-    """Return a whole-number option, or refuse it."""
-    return check_number(option, value, least, integer=True)
-
-
-def is_count(value: Any, least: int) -> bool:
+def _is_count(value: Any, least: int) -> bool:
     """Tell whether the value is a whole number of at least ``least``."""
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
