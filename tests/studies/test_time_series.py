@@ -87,7 +87,7 @@ def test_counterexamples(name, coef):
     [
         ({"rho": (0.5, 0.5)}, "stationary"),
         ({"errors": "cauchy"}, "garch"),
-        ({"correlation": 1.0}, "between"),
+        ({"correlation": 1.0}, "correlation must be.*below 1"),
     ],
 )
 def test_an_impossible_setting_is_refused(options, message):

@@ -30,7 +30,7 @@ def test_heterogeneous_sources_have_banded_covariances():
 
 
 def test_impossible_settings_are_refused():
-    with pytest.raises(ValueError, match="from 0 to 3"):
+    with pytest.raises(ValueError, match="n_informative.*at most 3"):
         simulate_transfer(n_informative=4, n_sources=3)
     with pytest.raises(ValueError, match="twice n_signals"):
         simulate_transfer(n_features=20)

@@ -4,24 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
+from sparsefit.options import check_number
+
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 
 def autoregressive_design(n: int, p: int, rho: float, rng: Seed = 0) -> NDArray[np.float64]:
     """Draw n independent rows whose columns i and j have correlation ``rho ** |i - j|``.
 
-    Parameters
-    ----------
-    n, p : int
-        Numbers of rows and columns.
-    rho : float
-        Correlation of neighbouring columns, from -1 to 1. Zero gives independent columns.
-    rng : int or numpy.random.Generator, default=0
-        Seed or source of the draws.
-
-    Returns
-    -------
-    ndarray of shape (n, p)
+    The array has p columns. `rho` runs from -1 to 1, and zero gives independent columns.
+    `rng` is a seed or a NumPy ``Generator``.
 
     Examples
     --------
@@ -31,8 +23,7 @@ def autoregressive_design(n: int, p: int, rho: float, rng: Seed = 0) -> NDArray[
     >>> np.corrcoef(X.T)[0].round(1)
     array([1. , 0.7, 0.5])
     """
-    if not -1 <= rho <= 1:
-        raise ValueError(f"rho must lie between -1 and 1, not {rho!r}.")
+    check_number("rho", rho, -1, 1)
     shocks = np.random.default_rng(rng).standard_normal((n, p))
     if rho == 0:
         return shocks
@@ -43,18 +34,8 @@ def autoregressive_design(n: int, p: int, rho: float, rng: Seed = 0) -> NDArray[
 def equicorrelated_design(n: int, p: int, rho: float, rng: Seed = 0) -> NDArray[np.float64]:
     """Draw n independent rows in which every two columns have correlation `rho`.
 
-    Parameters
-    ----------
-    n, p : int
-        Numbers of rows and columns.
-    rho : float
-        Share of each column's variance that comes from one common factor, from 0 to 1.
-    rng : int or numpy.random.Generator, default=0
-        Seed or source of the draws.
-
-    Returns
-    -------
-    ndarray of shape (n, p)
+    `rho`, from 0 to 1, is the share of each column's variance that comes from one common factor.
+    The other arguments are those of :func:`autoregressive_design`.
 
     Examples
     --------
@@ -64,8 +45,7 @@ def equicorrelated_design(n: int, p: int, rho: float, rng: Seed = 0) -> NDArray[
     >>> np.corrcoef(X.T)[0].round(1)
     array([1. , 0.5, 0.5])
     """
-    if not 0 <= rho <= 1:
-        raise ValueError(f"rho must lie between 0 and 1, not {rho!r}.")
+    check_number("rho", rho, 0, 1)
     generator = np.random.default_rng(rng)
     X = generator.standard_normal((n, p))
     X *= np.sqrt(1 - rho)

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sparsefit.parallel import count_workers, limit_blas, run_tasks
+from sparsefit.options import check_number
+from sparsefit.parallel import count_workers, limit_blas, run_tasks, track
 
 Experiment = Callable[[np.random.Generator], Any]
 
@@ -86,7 +86,9 @@ def monte_carlo(
 
     Replication ``i`` receives ``np.random.default_rng(random_state).spawn(i + 1)[i]``
     and one BLAS thread. The numbers therefore do not depend on `n_jobs` or on the
-    backend, and a longer run extends a shorter one.
+    backend, and a longer run extends a shorter one. Apple's Accelerate, NumPy's BLAS on recent
+    Macs, takes that limit only from ``VECLIB_MAXIMUM_THREADS=1``, set before Python starts;
+    without it the last digits can vary. The result is a :class:`MonteCarloResult`.
 
     Parameters
     ----------
@@ -105,11 +107,6 @@ def monte_carlo(
     progress : bool or "auto", default "auto"
         "auto" shows a bar for long runs in a terminal or a notebook.
 
-    Returns
-    -------
-    MonteCarloResult
-        With ``mean(name)``, ``std_err(name)``, ``summary()`` and the raw ``draws``.
-
     Examples
     --------
     How often does the normal interval cover a mean, with only five observations?
@@ -127,12 +124,14 @@ def monte_carlo(
     """
     if not callable(experiment):
         raise ValueError("experiment must be a function that takes a random generator.")
-    if not isinstance(n_replications, Integral) or n_replications < 1:
-        raise ValueError(f"n_replications must be a positive integer, got {n_replications!r}.")
+    check_number("n_replications", n_replications, 1, integer=True)
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        random_state = int(np.random.default_rng(random_state).integers(2**63))
+    seed = check_number("random_state, if not a Generator or None,", random_state, 0, integer=True)
     n_blocks = min(n_replications, max(MIN_BLOCKS, 4 * count_workers(n_jobs)))
     with limit_blas(1):
         blocks = run_tasks(
-            partial(_run_block, experiment, _root_seed(random_state)),
+            partial(_run_block, experiment, seed),
             np.array_split(np.arange(n_replications), n_blocks),
             n_jobs=n_jobs,
             progress=progress,
@@ -141,20 +140,9 @@ def monte_carlo(
     return MonteCarloResult(_join(blocks))
 
 
-def _root_seed(random_state: int | np.random.Generator | None) -> int:
-    if random_state is None or isinstance(random_state, np.random.Generator):
-        return int(np.random.default_rng(random_state).integers(2**63))
-    if not isinstance(random_state, Integral) or random_state < 0:
-        raise ValueError(
-            "random_state must be a non-negative integer, a Generator or None, "
-            f"got {random_state!r}."
-        )
-    return int(random_state)
-
-
 def _run_block(experiment: Experiment, seed: int, indices: np.ndarray) -> dict[Any, np.ndarray]:
     with limit_blas(1):  # a threaded sum would round differently on each machine
-        return _join([_replicate(experiment, seed, index) for index in indices.tolist()])
+        return _join([_replicate(experiment, seed, i) for i in track(indices.tolist(), False)])
 
 
 def _replicate(experiment: Experiment, seed: int, index: int) -> dict[Any, np.ndarray]:
@@ -191,11 +179,8 @@ def _join(blocks: list[dict[Any, np.ndarray]]) -> dict[Any, np.ndarray]:
                 "The experiment must return the same names every time, "
                 f"but gave {list(first)} and then {list(block)}."
             )
-    return {name: _join_quantity(name, [block[name] for block in blocks]) for name in first}
-
-
-def _join_quantity(name: Any, parts: list[np.ndarray]) -> np.ndarray:
-    shapes = sorted({part.shape[1:] for part in parts})
-    if len(shapes) > 1:
-        raise ValueError(f"{name!r} must have one shape in all replications, but has {shapes}.")
-    return np.concatenate(parts, dtype=float)
+    for name in first:
+        shapes = sorted({block[name].shape[1:] for block in blocks})
+        if len(shapes) > 1:
+            raise ValueError(f"{name!r} must have one shape in all replications, but has {shapes}.")
+    return {name: np.concatenate([block[name] for block in blocks], dtype=float) for name in first}

@@ -10,12 +10,7 @@ if TYPE_CHECKING:
 
 
 def show_source(*functions: Callable[..., Any]) -> None:
-    """Display the installed source of functions, compiled or not, as highlighted code.
-
-    Parameters
-    ----------
-    *functions : callable
-        Python functions or numba kernels.
+    """Display the installed source of Python functions or numba kernels, as highlighted code.
 
     Examples
     --------
@@ -32,14 +27,9 @@ def show_source(*functions: Callable[..., Any]) -> None:
 def explore(draw: Callable[..., "Figure"], **choices: Sequence[float]) -> None:
     """Display a figure with one slider for each named argument of the function that draws it.
 
-    The output also carries the starting picture, which is shown wherever no kernel is running.
-
-    Parameters
-    ----------
-    draw : callable
-        Returns a matplotlib Figure. Its default arguments are the sliders' starting values.
-    **choices : sequence of float
-        The values that each slider offers.
+    `draw` returns a matplotlib Figure, and its default arguments are the starting values. Each
+    keyword lists the values that a slider offers. The output also carries the starting picture,
+    which is shown wherever no kernel is running.
 
     Examples
     --------

@@ -105,7 +105,7 @@ def planted_signal_check(
     Each draw picks some columns of `X` at random, builds a response from them and from noise of
     variance 1, runs the selector, and counts its mistakes. The correlations are real and the
     truth is known. The response is linear and sparse by construction, so the check says nothing
-    about whether yours is.
+    about whether yours is. The result is a :class:`PlantedSignalResult`.
 
     Parameters
     ----------
@@ -126,17 +126,8 @@ def planted_signal_check(
         Draw the noise from Student's t with these degrees of freedom (above 2), not the normal.
     n_draws : int, default=200
         The false discovery rate then has a standard error of about 0.01, and at most 0.035.
-    random_state : int, Generator or None, default=0
-        One seed gives every selector the same responses.
-    n_jobs : int, optional
-        Number of processes; -1 is one per core.
-    progress : bool or "auto", default="auto"
-        "auto" shows a bar for long runs in a terminal or a notebook.
-
-    Returns
-    -------
-    PlantedSignalResult
-        With ``fdr``, ``power``, ``summary()`` and ``plot()``.
+    random_state, n_jobs, progress
+        As in :func:`monte_carlo`. One seed gives every selector the same responses.
 
     Examples
     --------
@@ -161,9 +152,7 @@ def planted_signal_check(
     if n_signals is None:
         n_signals = min(10, -(-len(candidates) // 4))
     if not candidates.size:
-        raise ValueError(
-            "X has nowhere to plant a signal: every column is constant or unpenalized."
-        )
+        raise ValueError("X has nowhere to plant a signal: each column is constant or unpenalized.")
     check_number("n_signals", n_signals, 0, len(candidates), integer=True)
     check_number("strength", strength, 0, strict=True)
     check_number("n_draws", n_draws, 1, integer=True)

@@ -1,7 +1,15 @@
 """Simulated regressions on which to test inference after the adaptive lasso.
 
-`SETTINGS` 1 to 4 follow Audrino and Camponovo (2013, section 5). Setting 5, `PERSISTENT`
-and the `COUNTEREXAMPLES` are this project's own.
+``SETTINGS`` 1 to 4 follow Audrino and Camponovo (2013, section 5). Setting 5, ``PERSISTENT``
+and the ``COUNTEREXAMPLES`` are this project's own.
+
+Examples
+--------
+>>> from sparsefit.studies.time_series import COUNTEREXAMPLES, PERSISTENT, SETTINGS
+>>> SETTINGS[3].description, PERSISTENT.persistence
+('GARCH errors', 0.9)
+>>> list(COUNTEREXAMPLES)
+['ten neighbours', 'shrunken null', 'small signal', 'one neighbour']
 """
 
 from dataclasses import dataclass, replace
@@ -10,6 +18,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import toeplitz
 
+from sparsefit.options import check_number, check_option
 from sparsefit.solver.kernels.compiler import entry_point
 
 #: Periods simulated and thrown away. With roots of at most 0.9, as in every setting
@@ -93,10 +102,9 @@ class Setting:
     persistence: float = 0.0
 
     def __post_init__(self) -> None:
-        if self.errors not in _ERRORS:
-            raise ValueError(f"errors must be one of {list(_ERRORS)}, got {self.errors!r}.")
-        if not (abs(self.correlation) < 1 and abs(self.persistence) < 1):
-            raise ValueError("correlation and persistence must lie strictly between -1 and 1.")
+        check_option("errors", self.errors, _ERRORS)
+        check_number("correlation", self.correlation, -1, 1, strict=True)
+        check_number("persistence", self.persistence, -1, 1, strict=True)
         if np.any(np.abs(np.roots([-1.0, *self.rho])) > 1 - 1e-10):
             raise ValueError(f"rho={self.rho} does not give a stationary process.")
 
@@ -153,8 +161,7 @@ class Setting:
 
 
 def _check_draw(n: int, rng: np.random.Generator) -> None:
-    if not isinstance(n, int | np.integer) or n < 1:
-        raise ValueError(f"n must be a positive integer, got {n!r}.")
+    check_number("n", n, 1, integer=True)
     if not isinstance(rng, np.random.Generator):
         raise ValueError(f"rng must be a Generator, as from np.random.default_rng, got {rng!r}.")
 
@@ -217,7 +224,8 @@ _ONE_LAG = Setting(
     "Persistent response", rho=(0.9,), gamma=(0.6, 0.5, 0.4, 0.3, 0.2, 0.1) + (0.0,) * 14
 )
 
-#: The five settings of the Monte Carlo study, by number.
+#: The five :class:`Setting` objects of the Monte Carlo study, by number: Gaussian, heavy-tailed
+#: and GARCH errors (1 to 3), a persistent response (4), and correlated covariates too (5).
 SETTINGS = {
     1: _THREE_BLOCKS,
     2: replace(_THREE_BLOCKS, description="Heavy-tailed errors", errors="t5"),
@@ -230,7 +238,7 @@ SETTINGS = {
 PERSISTENT = replace(_ONE_LAG, description="Persistent covariates", persistence=0.9)
 
 #: Two designs on which the adaptive lasso test rejects a true null too often, then two on
-#: which the interval from the selected model covers too rarely.
+#: which the interval from the selected model covers too rarely: a :class:`Counterexample` by name.
 COUNTEREXAMPLES = {
     "ten neighbours": Counterexample("Zero, with ten weak neighbours", neighbours=10),
     "shrunken null": Counterexample("2.05 standard errors from zero", local=2.05),

@@ -9,12 +9,9 @@ from scipy.linalg import toeplitz
 from scipy.special import expit
 
 from sparsefit.methods.lasso import Lasso
-from sparsefit.options import check_option
+from sparsefit.options import check_number, check_option
 
 _SIGNAL = 0.3
-_CONTRASTS = ("sparse", "dense")
-_OTHERS = ("distant", "unrelated", "noise", "wrong units")
-_FAMILIES = ("gaussian", "binomial", "poisson")
 
 
 @dataclass(frozen=True)
@@ -73,7 +70,7 @@ def simulate_transfer(
     """Simulate a target and its sources, by default after Li, Cai and Li (2022).
 
     The target's first ``n_signals`` coefficients are 0.3 and the rest are zero. Features and
-    noise are standard normal.
+    noise are standard normal. The result is a :class:`TransferProblem`.
 
     Parameters
     ----------
@@ -102,10 +99,6 @@ def simulate_transfer(
     random_state : int, Generator or None
         The seed.
 
-    Returns
-    -------
-    TransferProblem
-
     Examples
     --------
     >>> from sparsefit.studies.transfer import simulate_transfer
@@ -113,11 +106,10 @@ def simulate_transfer(
     >>> problem.X.shape, len(problem.sources), problem.informative
     ((150, 500), 5, [0, 1])
     """
-    check_option("contrast", contrast, _CONTRASTS)
-    check_option("others", others, _OTHERS)
-    check_option("family", family, _FAMILIES)
-    if not 0 <= n_informative <= n_sources:
-        raise ValueError(f"n_informative must be from 0 to {n_sources}, not {n_informative}.")
+    check_option("contrast", contrast, ("sparse", "dense"))
+    check_option("others", others, ("distant", "unrelated", "noise", "wrong units"))
+    check_option("family", family, ("gaussian", "binomial", "poisson"))
+    check_number("n_informative", n_informative, 0, n_sources, integer=True)
     if max(h, 2 * n_signals) > n_features:
         raise ValueError("n_features must be at least h, and at least twice n_signals.")
     if others == "wrong units" and family != "gaussian":
@@ -147,18 +139,14 @@ def simulate_transfer(
 def pooled_lasso(X: Any, y: Any, sources: Iterable[tuple[Any, Any]]) -> tuple[np.ndarray, float]:
     """Fit one cross-validated lasso to all the rows, with an intercept for each study.
 
-    This is the baseline that transfer has to match when the studies hardly differ. Columns are
-    matched by position.
-
-    Returns
-    -------
-    coef : ndarray of shape (n_features,)
-    intercept : float
-        The target's.
+    This is the baseline that transfer has to match when the studies hardly differ. `X` and `y`
+    are the target's rows, and each source is such a pair, with columns matched by position.
+    Returns the coefficients and the target's intercept.
 
     Examples
     --------
     >>> import numpy as np
+    >>> from sparsefit.studies.transfer import pooled_lasso
     >>> X = np.arange(10.0)[:, None]
     >>> coef, intercept = pooled_lasso(X, 2 * X[:, 0] + 1, [(X, 2 * X[:, 0] + 50)])
     >>> coef.round(2), round(intercept, 2)
