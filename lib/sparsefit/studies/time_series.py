@@ -224,8 +224,9 @@ _ONE_LAG = Setting(
     "Persistent response", rho=(0.9,), gamma=(0.6, 0.5, 0.4, 0.3, 0.2, 0.1) + (0.0,) * 14
 )
 
-#: The five :class:`Setting` objects of the Monte Carlo study, by number: Gaussian, heavy-tailed
-#: and GARCH errors (1 to 3), a persistent response (4), and correlated covariates too (5).
+#: The five :class:`Setting` objects of the Monte Carlo study, by number. They have Gaussian,
+#: heavy-tailed and GARCH errors (1 to 3), a persistent response (4), and correlated covariates
+#: and GARCH errors besides (5).
 SETTINGS = {
     1: _THREE_BLOCKS,
     2: replace(_THREE_BLOCKS, description="Heavy-tailed errors", errors="t5"),
