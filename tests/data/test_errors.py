@@ -118,3 +118,30 @@ def test_results_need_a_fit():
     for result in (sf.Slope().coefficients, sf.Slope().plot_path, sf.Slope().plot_clusters):
         with pytest.raises(NotFittedError):
             result()
+
+
+def test_an_array_after_a_frame_warns_as_scikit_learn_does():
+    for model in sf.Lasso(0.1), sf.TransLasso():
+        with pytest.warns(UserWarning, match="does not have valid feature names"):
+            model.fit(X, Y).predict(VALUES)
+
+
+def test_a_lazy_frame_is_told_to_collect():
+    with pytest.raises(ValueError, match=r"collect\(\)"):
+        sf.Lasso().fit(pl.from_pandas(X).lazy(), Y)
+
+
+@pytest.mark.parametrize(
+    "model", [sf.Lasso(0.1), sf.SlopeClassifier(0.1), sf.TransLasso()], ids=repr
+)
+def test_score_checks_the_index(model):
+    y = pd.Series(Y.mean() < Y)
+    with pytest.raises(ValueError, match="index of y"):
+        model.fit(X, y).score(X, y[::-1])
+
+
+@pytest.mark.parametrize("name", ["schema", "columns", "collect"])
+def test_a_label_is_never_taken_for_an_attribute(name):
+    named = X.rename(columns={"age": name})
+    model = sf.Lasso(9.0, penalty_weights={name: 0, "dose": 1, "size": 1}).fit(named, Y)
+    assert model.coef_.nonzero()[0].tolist() == [0]

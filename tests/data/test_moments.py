@@ -53,3 +53,39 @@ def test_what_moments_cannot_do():
         sf.Lasso().fit_moments(moments)
     with pytest.raises(ValueError, match="Gaussian"):
         sf.Lasso(0.1, family="poisson").fit_moments(moments)
+
+
+def test_chunks_with_nothing_in_them_are_passed_over():
+    X, y = simulate()
+    chunks = [(X[:0], y[:0]), (X, y), (pd.DataFrame(X)[:0], []), (X[:3], y[:3], np.zeros(3))]
+    assert_allclose(sf.Moments.from_chunks(chunks).xx, sf.Moments.from_data(X, y).xx)
+
+
+def from_correlations(R, n):
+    return sf.Moments(n, np.zeros(len(R) - 1), 0.0, n * R[:-1, :-1], n * R[-1, :-1], n)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("decimals", [2, 4])
+@pytest.mark.parametrize("model", [sf.Lasso("bic"), sf.Slope("aic"), sf.AdaptiveLasso()], ids=repr)
+def test_rounded_correlations_are_repaired(model, decimals):
+    X, y = simulate(300, 10)
+    X = X.repeat(3, axis=1) + 0.05 * 0.25 ** (decimals - 2) * np.random.default_rng(0).normal(
+        size=(300, 30)
+    )
+    X, y = (X - X.mean(axis=0)) / X.std(axis=0), (y - y.mean()) / y.std()
+    R = np.corrcoef(X.T, y).round(decimals)
+    assert np.linalg.eigvalsh(R)[0] < -1e-6
+    exact = model.fit(X, y).score(X, y)
+    assert model.fit_moments(from_correlations(R, 300)).score(X, y) > exact - 0.03
+
+
+def test_impossible_moments_are_refused_everywhere():
+    moments = from_correlations(np.array([[1, 0.9, 0.9], [0.9, 1, -0.9], [0.9, -0.9, 1]]), 50)
+    for fit in (
+        sf.lasso_path,
+        sf.Slope(0.1).fit_moments,
+        lambda source: sf.TransLasso().fit(*simulate(20, 2), sources=[source]),
+    ):
+        with pytest.raises(ValueError, match="negative variance"):
+            fit(moments)

@@ -1,10 +1,14 @@
+import io
 import os
+import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_equal
 
+import sparsefit as sf
 from sparsefit.data.moments_file import read_moments, write_moments
 
 VERSION_1 = Path(__file__).parent / "moments-v1.npz"
@@ -20,6 +24,7 @@ def fields():
         "xx": np.array([[14.0, 2.0], [2.0, 8.0]]),
         "xy": np.array([14.0, 2.0]),
         "yy": 14.0,
+        "n_obs": 3.0,
         "names": np.array(["price in $", "面積"], dtype=object),
     }
 
@@ -44,7 +49,7 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path, fields, monkeypatch)
     write_moments(tmp_path / "site.npz", fields)
     monkeypatch.setattr(np, "savez", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
-        write_moments(tmp_path / "site.npz", fields | {"n": 4.0})
+        write_moments(tmp_path / "site.npz", fields | {"n": 4.0, "n_obs": 4.0})
     assert os.listdir(tmp_path) == ["site.npz"]
     assert_equal(read_moments(tmp_path / "site.npz"), fields)
 
@@ -85,7 +90,11 @@ def test_foreign_files_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2.*Upgrade"),
+        ({"version": 3}, "version 3.*Upgrade"),
+        ({"version": 2}, "lacks n_obs"),
+        ({"xx": np.triu([[14.0, 2.0], [2.0, 8.0]])}, "not symmetric"),
+        ({"names": ["a", "a"]}, "repeated"),
+        ({"names": None, "namez": ["a", "b"]}, "lacks names"),
         ({"xy": None}, "lacks xy"),
         ({"xx": np.eye(3)}, r"xx has shape \(3, 3\)"),
         ({"yy": np.nan}, "yy must hold finite"),
@@ -102,3 +111,57 @@ def test_a_wrong_entry_is_named(tmp_path, change, message):
     np.savez(tmp_path / "bad.npz", **{k: v for k, v in entries.items() if v is not None})
     with pytest.raises(ValueError, match=message):
         read_moments(tmp_path / "bad.npz")
+
+
+def test_no_damaged_byte_changes_what_is_loaded(tmp_path, fields):
+    content, refused = VERSION_1.read_bytes(), 0
+    for position in range(len(content)):
+        damaged = bytearray(content)
+        damaged[position] ^= 1 << position % 8
+        (tmp_path / "damaged.npz").write_bytes(damaged)
+        try:
+            loaded = read_moments(tmp_path / "damaged.npz")
+        except ValueError:
+            refused += 1
+        else:
+            assert_equal(loaded, fields)
+    assert refused > len(content) / 2
+
+
+def test_an_absurd_shape_is_refused(tmp_path):
+    header = io.BytesIO()
+    absurd = {"descr": "<f8", "fortran_order": False, "shape": (10**8, 10**8)}
+    np.lib.format.write_array_header_1_0(header, absurd)
+    with zipfile.ZipFile(VERSION_1) as old, zipfile.ZipFile(tmp_path / "huge.npz", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, header.getvalue() if name == "xx.npy" else old.read(name))
+    with pytest.raises(ValueError, match="huge.npz"):
+        read_moments(tmp_path / "huge.npz")
+
+
+@pytest.mark.parametrize(
+    "names", [[0, 1], [2020.5, "total"], pd.MultiIndex.from_tuples([("a", 1), ("a", 2)])], ids=str
+)
+def test_names_that_are_not_text_come_back_as_they_were(tmp_path, names):
+    X = pd.DataFrame([[1.0, 0], [2, 4], [6, 2]], columns=names)
+    sf.Moments.from_data(X, [1, 2, 6]).save(tmp_path / "site.npz")
+    assert sf.Moments.load(tmp_path / "site.npz").names.tolist() == list(names)
+
+
+def test_a_version_1_file_with_numbered_columns_meets_its_frame(tmp_path):
+    np.savez(tmp_path / "old.npz", **dict(np.load(VERSION_1)) | {"names": ["0", "1"]})
+    X = pd.DataFrame([[1.0, 0], [2, 4], [6, 2]])
+    pooled = sf.Moments.load(tmp_path / "old.npz") + sf.Moments.from_data(X[[1, 0]], [1, 2, 6])
+    np.testing.assert_allclose(sf.Lasso(0).fit_moments(pooled).predict(X), [1, 2, 6])
+
+
+@pytest.mark.parametrize("frequencies, version, n_obs", [(True, 1, 9), (False, 2, 3)])
+def test_only_relative_weights_need_version_2(tmp_path, frequencies, version, n_obs):
+    moments = sf.Moments.from_data(np.eye(3), [1, 2, 6], [2, 3, 4], frequency_weights=frequencies)
+    moments.save(tmp_path / "site.npz")
+    loaded = sf.Moments.load(tmp_path / "site.npz")
+    assert (np.load(tmp_path / "site.npz")["version"], loaded.n, loaded.n_obs) == (
+        version,
+        9,
+        n_obs,
+    )

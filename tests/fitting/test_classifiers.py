@@ -54,3 +54,11 @@ def test_sparse_equals_dense(classifier):
     dense, thin = (classifier(cv=3).fit(rows, y) for rows in (X, sparse.csr_matrix(X)))
     assert dense.coef_.any()
     assert_allclose(thin.coef_, dense.coef_, atol=1e-3)
+
+
+def test_tables_and_plots_name_the_class(classifier):
+    X, y = simulate(80, 5, "binomial")
+    model = classifier(0.05).fit(X, np.where(y, "case", "control"))
+    assert model.coefficients().index.name == "log odds of control"
+    assert model.path_.to_frame().columns.name == "log odds of control"
+    assert "log odds of control" in model.plot_path().get_ylabel()

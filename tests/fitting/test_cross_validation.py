@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit
 
 import sparsefit as sf
-from sparsefit.data.rows import check_data
+from sparsefit.data.rows import read_groups, read_rows
 from sparsefit.fitting.folds import make_splits
 from tests.oracles import FAMILIES, deviances, simulate
 
@@ -46,15 +46,17 @@ def test_groups_reach_a_splitter():
 
 
 def test_an_integer_keeps_groups_whole_whatever_their_spelling():
-    data = check_data(*simulate())
-    splits = make_splits(data, 4, GROUPS)
+    data = read_rows(*simulate())
+    splits = make_splits(data, 4, GROUPS, 0)
     assert all(not set(GROUPS[train]) & set(GROUPS[test]) for train, test in splits)
-    np.testing.assert_equal(make_splits(data, 4, [f"site {-g}" for g in GROUPS]), splits)
+    np.testing.assert_equal(
+        make_splits(data, 4, read_groups([f"site {-g}" for g in GROUPS], None, 60), 0), splits
+    )
 
 
 def test_an_integer_stratifies_classes():
-    data = check_data(simulate()[0], np.arange(60) < 10, family="binomial")
-    assert [data.y[test].sum() for _, test in make_splits(data, 5)] == [2] * 5
+    data = read_rows(simulate()[0], np.arange(60) < 10, family="binomial")
+    assert [data.y[test].sum() for _, test in make_splits(data, 5, None, 0)] == [2] * 5
 
 
 def test_one_standard_error_rule():

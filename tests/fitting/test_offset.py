@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import config_context
-from sklearn.metrics import r2_score
+from sklearn.metrics import d2_tweedie_score
 from sklearn.model_selection import GridSearchCV
 
 import sparsefit as sf
@@ -25,7 +25,7 @@ def test_exposure_is_not_taken_for_an_effect(estimator, claims):
     assert_allclose(model.coef_, [0.2, 0, 0, 0], atol=0.05)
     expected = model.predict(X, offset=0) * np.exp(offset)
     assert_allclose(model.predict(X, offset), expected)
-    assert model.score(X, y, offset=offset) == pytest.approx(r2_score(y, expected))
+    assert model.score(X, y, offset=offset) == pytest.approx(d2_tweedie_score(y, expected, power=1))
 
 
 def test_a_gaussian_offset_is_subtracted_from_y(claims):
@@ -51,3 +51,13 @@ def test_model_selection_can_route_the_offset(claims):
         search = GridSearchCV(model.set_score_request(offset=True), {"alpha": [100.0, 0.1]})
         search.fit(X, y, offset=offset)
     assert search.best_params_ == {"alpha": 0.1} and search.best_score_ > 0.7
+
+
+def test_rates_with_weights_let_a_named_scorer_see_the_exposure(claims):
+    X, y, offset = claims
+    model, exposure = sf.Lasso(0.1, family="poisson", standardize=False, tol=1e-10), np.exp(offset)
+    expected = model.fit(X, y, offset=offset).coef_
+    model.set_params(alpha=0.1 / exposure.mean())
+    assert_allclose(model.fit(X, y / exposure, exposure).coef_, expected, atol=1e-6)
+    search = GridSearchCV(model, {"alpha": [10.0, 0.01]}, scoring="neg_mean_poisson_deviance")
+    assert search.fit(X, y / exposure, sample_weight=exposure).best_params_ == {"alpha": 0.01}

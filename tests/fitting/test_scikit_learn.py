@@ -14,7 +14,13 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import sparsefit as sf
 from tests.oracles import simulate
 
-MODELS = [sf.Lasso(), sf.Slope(), sf.LassoClassifier(), sf.SlopeClassifier()]
+MODELS = [
+    sf.Lasso(),
+    sf.Lasso(family="poisson"),
+    sf.Slope(),
+    sf.LassoClassifier(),
+    sf.SlopeClassifier(),
+]
 
 
 def data_for(model):
@@ -23,7 +29,7 @@ def data_for(model):
 
 
 @parametrize_with_checks(
-    MODELS,
+    [*MODELS, sf.Lasso(family="poisson")],
     expected_failed_checks=lambda _: {"check_supervised_y_2d": "one column is fine, so no warning"},
 )
 def test_checks(estimator, check):

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 import sparsefit as sf
-from sparsefit.solver import likelihood
+from sparsefit.solver import likelihood, polish
 from tests.oracles import FAMILIES, PATHS, Reference, sequence, simulate
 
 TRIALS = int(os.environ.get("SPARSEFIT_TRIALS", 60))
@@ -61,11 +61,13 @@ def test_a_rough_fit_reports_its_true_gap(penalty, family, shape):
 @pytest.mark.parametrize("alpha", [0.01, "cv", "bic"])
 def test_a_missed_tolerance_warns_with_the_gap(estimator, alpha, monkeypatch):
     monkeypatch.setattr(likelihood, "MOST_STEPS", 1)
+    monkeypatch.setattr(polish, "MOST_WORK", 0)
     X, y = simulate(80, 4, "binomial")
     with pytest.warns(ConvergenceWarning, match="duality gap") as caught:
         model = estimator(alpha, alphas=[0.01], tol=1e-12).fit(X, y)
     quoted = [float(re.search(r"gap is (\S+),", str(w.message))[1]) for w in caught]
-    assert model.gap_ > 1e-12 and pytest.approx(model.gap_, rel=0.01) in quoted
+    assert 1e-12 < model.gap_ < 1.01 * max(quoted)
+    assert alpha == "cv" or quoted == [pytest.approx(model.gap_, rel=0.01)]  # Or it is a fold's.
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])

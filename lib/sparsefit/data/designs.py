@@ -1,120 +1,130 @@
-"""Puts data on the solver's scale, and the solver's answers back on the user's."""
+"""The two kinds of design: columns that are read as the solver needs them, and a Gram matrix."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
-from sparsefit.data.moments import Moments
-from sparsefit.data.rows import Data
-from sparsefit.data.scaling import describe_columns, spread
-from sparsefit.options import require_memory
-from sparsefit.solver import FAMILIES, GramDesign, RowDesign, Solution
-from sparsefit.solver.arrays import Floats, Indices
-
-
-class Restored(NamedTuple):
-    """What a solution leaves implicit, in the user's units."""
-
-    free: Floats  # Coefficients of the unpenalised columns.
-    intercepts: Floats  # Before subtracting ``center @ coefs``.
+from sparsefit.data.storage import Dense, Storage
+from sparsefit.solver.arrays import Floats, Indices, Matrix
+from sparsefit.solver.design import Design
+from sparsefit.solver.likelihood import Likelihood
+from sparsefit.solver.losses import Gaussian, Loss
+from sparsefit.solver.quadratic import WeightedQuadratic
+from sparsefit.solver.rank import bordered, square_root, whitener
+from sparsefit.solver.unpenalized import firth, maximum_likelihood
+from sparsefit.solver.working_sets import LeastSquares, WholeGram, WorkingSet
 
 
-def inverse(scale: Floats) -> Floats:
-    """``1 / scale``, and zero where scale is."""
-    return 1.0 / np.where(scale > 0, scale, np.inf)
+class GramDesign(Design):
+    """Least squares given ``Z'Z/n``, ``Z'y/n`` and ``y'y/n``, all clear of the free columns."""
+
+    def __init__(self, matrix: Floats, xy: Floats, yy: float) -> None:
+        self.matrix = matrix if matrix.flags.c_contiguous else np.ascontiguousarray(matrix.T)
+        self.xy, self.null_loss = xy, 0.5 * float(yy)
+
+    def working_set(self) -> WholeGram:
+        return WholeGram(self.matrix, self.xy, self.null_loss)
+
+    def gram(self, columns: Indices) -> Floats:
+        if len(columns) == len(self.xy):
+            return self.matrix
+        return self.matrix.take(columns, 0).take(columns, 1)
+
+    def as_rows(self) -> "RowDesign":
+        return self._row_design
+
+    @cached_property
+    def _row_design(self) -> "RowDesign":
+        rows = self._root()
+        m, p = len(rows), len(self.xy)
+        loss = Gaussian(rows[:, p] * m**0.5, np.full(m, 1 / m), np.zeros(m))
+        return RowDesign(Dense(rows[:, :p] * m**0.5), loss, np.ones(p))
+
+    def _root(self) -> Floats:
+        """A few made-up rows of (Z, y), whose products sum to this design's."""
+        return square_root(bordered(self.matrix, self.xy, 2 * self.null_loss))
+
+    def signatures(self, columns: Indices, random: np.random.Generator) -> Floats:
+        block = self.matrix[np.ix_(columns, columns)]
+        lengths = np.sqrt(np.maximum(block.diagonal(), 1e-300))
+        return block @ (random.standard_normal((len(columns), 3)) / lengths[:, None])
 
 
-class _Standardized:
-    """A penalised column is ``(x - center) * inverse_scale``. Others have inverse scale zero."""
+class RowDesign(Design):
+    """The columns ``Z = (X - center) * inverse_scale``, which are never formed all at once.
 
-    center: Floats
+    Parameters
+    ----------
+    X : Storage of shape (n, p)
+    loss : Loss
+        With positive weights.
+    inverse_scale : array of shape (p,)
+        Zero leaves a column out.
+    free : array of shape (f, n), optional
+        Unpenalised columns, such as the intercept's. They need not be independent.
+    center : array of shape (p,), optional
+        Only if ``free`` spans a constant, so that it changes nothing but the rounding.
+    n_obs : float, optional
+        If it is given and the free columns separate the data, the loss becomes Firth's.
+    xy : array of shape (p,), optional
+        Saves a pass over X, if the caller knows it.
+    """
 
-    def _choose_scales(
-        self, mean: Floats, sd: Floats, free: Indices, fit_intercept: bool, standardize: bool
+    def __init__(
+        self,
+        X: Storage,
+        loss: Loss,
+        inverse_scale: Floats,
+        free: Floats | None = None,
+        center: Floats | None = None,
+        n_obs: float | None = None,
+        xy: Floats | None = None,
     ) -> None:
-        # Without an intercept a constant column is a regressor, and is scaled by its own value.
-        self.size = sd if fit_intercept else np.hypot(mean, sd)
-        self.inverse_scale = (
-            inverse(np.where(sd > 0, sd, self.size)) if standardize else np.sign(self.size)
-        )
-        self.inverse_scale[free] = 0.0
-        self.free_scale = inverse(self.size[free])
+        self.X, self.weights, self.inverse_scale = X, loss.weights, inverse_scale
+        self.center = np.zeros(X.shape[1]) if center is None else center
+        free = np.empty((0, X.shape[0])) if free is None else free
+        # The rank is decided once, here. The solver sees an orthonormal basis.
+        self.to_free = whitener(free, self.weights)
+        self.free = self.to_free.dot(free)
+        fit = maximum_likelihood(loss, self.free)
+        if fit.is_separated and n_obs is not None:
+            fit = firth(loss, self.free, n_obs)
+        self.loss, self.null_free, self.null_eta, _ = fit
+        self.null_loss, residual, _ = self.loss.expand(self.null_eta)
+        self.xy = self.correlate(residual[None])[0] if xy is None else xy
+        # What the free columns leave of y may be rounding error, which must not be fitted.
+        if self.null_loss <= loss.rounding():
+            self.null_loss, self.xy = 0.0, np.zeros(len(self.xy))
 
+    def working_set(self) -> WorkingSet:
+        return LeastSquares(self) if self.loss.is_quadratic else Likelihood(self)
 
-class StandardizedRows(_Standardized):
-    def __init__(self, data: Data, free: Indices, fit_intercept: bool, standardize: bool) -> None:
-        if data.weights is not None and not data.weights.all():
-            data = data.take(np.flatnonzero(data.weights))
-        X, n, self.fit_intercept = data.X, len(data.y), fit_intercept
-        w = data.shares
-        shifted, shift, mean, sd = describe_columns(X, w, data.column_means)
-        if fit_intercept:
-            X = shifted
-        else:
-            shift, mean = np.zeros_like(mean), mean + shift
-        self._choose_scales(mean, sd, free, fit_intercept, standardize)
+    def correlate(self, residuals: Floats) -> Floats:
+        """``residuals @ Z``, for weighted residuals that are orthogonal to the free columns."""
+        products = self.X.correlate(residuals)
+        products *= self.inverse_scale
+        return products
 
-        # Sparse columns stay uncentred: projecting out the intercept comes to the same.
-        center = mean if fit_intercept and not sparse.issparse(X) else np.zeros_like(mean)
-        self.center = center + shift
-        columns = np.ones((int(fit_intercept), n))
-        if len(free):
-            job = f"Fitting {len(free):,} unpenalised columns"
-            require_memory(4.0 * n * len(free), job, "Penalise them, with a positive alpha.")
-            block = X[:, free].toarray() if sparse.issparse(X) else X[:, free]
-            self.center[free] = shift[free] + mean[free] * fit_intercept
-            block = (block - mean[free] * fit_intercept) * self.free_scale
-            columns = np.vstack((columns, block.T))
-        family, xy = FAMILIES[data.family], None
-        if not (len(free) or data.offset is not None or shifted is not data.X):
-            if fit_intercept:  # The null residual is then the centred y, in every family.
-                xy = data.column_means[2] * self.inverse_scale
-            elif data.family == "gaussian":
-                xy = (data.column_means[2] + data.centered_y[0] * mean) * self.inverse_scale
-        self.design = RowDesign(
-            X, data.y, w, center, self.inverse_scale, columns, family, data.offset, xy
-        )
+    def block(self, columns: Indices) -> Matrix:
+        return self.X.block(columns, self.center, self.inverse_scale)
 
-    def restore(self, solution: Solution) -> Restored:
-        first = int(self.fit_intercept)
-        return Restored(solution.free[:, first:] * self.free_scale, solution.free[:, :first].sum(1))
+    def gram(self, columns: Indices) -> Floats:
+        return WeightedQuadratic(self.weights, self.free, len(columns)).gram(self.block(columns))
 
+    def lengths(self, columns: Indices) -> Callable[[Matrix], Floats]:
+        block, V = self.block(columns), self.loadings(columns)  # Their Gram matrix may be huge.
+        return lambda P: (P.T @ block) ** 2 @ self.weights - ((P.T @ V) ** 2).sum(axis=1)
 
-class StandardizedMoments(_Standardized):
-    def __init__(self, m: Moments, free: Indices, fit_intercept: bool, standardize: bool) -> None:
-        sd = spread(m.xx.diagonal() / m.n, m.x_mean)
-        self._choose_scales(m.x_mean, sd, free, fit_intercept, standardize)
-        xx, xy, yy = m.xx, m.xy, m.yy
-        self.center, self.level = m.x_mean, m.y_mean
-        if not fit_intercept:
-            xx = xx + np.outer(m.x_mean, m.x_mean) * m.n
-            xy, yy = xy + m.n * m.y_mean * m.x_mean, yy + m.n * m.y_mean**2
-            self.center, self.level = np.zeros_like(sd), 0.0
-        scale = self.inverse_scale
-        root = scale / m.n**0.5
-        gram = root[:, None] * root
-        gram *= xx
-        self._null_free, self._loadings = np.empty(0), np.empty((len(sd), 0))
-        zy, total = xy * scale / m.n, yy / m.n
-        left = total
-        if len(free):
-            T = _whitener(xx[np.ix_(free, free)] / m.n, self.free_scale)
-            V, u = (xx[:, free] / m.n) @ T.T * scale[:, None], T @ xy[free] / m.n
-            self._null_free, self._loadings = u @ T, V @ T
-            gram -= V @ V.T
-            zy, left = zy - V @ u, total - float(u @ u)
-        if left <= 1e-14 * total + 1e-28 * m.y_mean**2:  # Only rounding error is left to fit.
-            zy, left = np.zeros_like(zy), 0.0
-        self.design = GramDesign(gram, zy, left)
+    def loadings(self, columns: Indices) -> Floats:
+        return self.block(columns) @ (self.free * self.weights).T
 
-    def restore(self, solution: Solution) -> Restored:
-        free = self._null_free - solution.values @ self._loadings[solution.columns]
-        return Restored(free, np.full(len(free), self.level))
+    def as_rows(self) -> "RowDesign":
+        return self
 
-
-def _whitener(gram: Floats, scale: Floats) -> Floats:
-    """T with ``T @ gram @ T.T = I``, and as many rows as the columns have dimensions."""
-    values, vectors = np.linalg.eigh(gram * np.outer(scale, scale))
-    kept = values > 1e-15 * len(values) * values[-1]
-    return (vectors[:, kept] / np.sqrt(values[kept])).T * scale
+    def signatures(self, columns: Indices, random: np.random.Generator) -> Floats:
+        probes = random.standard_normal((3, len(self.weights)))
+        probes = (probes - (probes * self.weights) @ self.free.T @ self.free) * self.weights
+        if len(columns) > len(self.xy) // 8:
+            return self.correlate(probes).T[columns]
+        return self.block(columns) @ probes.T

@@ -3,20 +3,25 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg
 
-from sparsefit.data.moments_file import read_moments, write_moments
-from sparsefit.data.rows import Data, check_data, compare_names
-from sparsefit.data.scaling import FAR_FROM_ZERO, describe_columns
+from sparsefit.data.moments_file import check_fields, read_moments, write_moments
+from sparsefit.data.rows import Rows, read_rows
+from sparsefit.data.schema import Response, Schema
+from sparsefit.data.storage import spread
 from sparsefit.data.tables import Names
 from sparsefit.options import require_memory
 from sparsefit.parallel import count_workers, run_tasks, track
-from sparsefit.solver.arrays import Floats
+from sparsefit.solver.arrays import Floats, Indices, Matrix, inverse
+from sparsefit.solver.rank import bordered, square_root
 
-ROWS_AT_ONCE = 1024  # Centred in a buffer that stays in the cache.
+#: Rounding p columns' correlations to two decimals moves an eigenvalue by about 0.006 sqrt(p).
+#: A negative one is repaired up to this times sqrt(p), and never beyond the second bound.
+REPAIRABLE, MOST_REPAIRED = 0.01, 0.3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +31,9 @@ class Moments:
     A Gaussian fit from moments equals the fit from the rows. ``a + b`` and ``sum(parts)`` pool
     them, matching named columns by name. Moments are not anonymous: those of a few rows, or of
     a rare category, give individual values away.
+
+    Rounded moments may imply a slightly negative variance. A fit then shrinks all correlations
+    towards zero, by twice what it takes to remove that, and refuses what rounding cannot explain.
 
     Attributes
     ----------
@@ -38,6 +46,8 @@ class Moments:
     yy : float
         Sums of products of deviations from the means.
     names : array of shape (p,) or None
+    n_obs : float
+        The number of observations, for criteria and tests. By default it is ``n``.
 
     Examples
     --------
@@ -55,25 +65,47 @@ class Moments:
     xy: Floats
     yy: float
     names: Names = None
+    n_obs: Any = None
+
+    response = Response()
+
+    def __post_init__(self) -> None:
+        if self.n_obs is None:
+            object.__setattr__(self, "n_obs", self.n)
 
     @classmethod
-    def from_data(cls, X: Any, y: Any, sample_weight: Any = None) -> "Moments":
-        """The moments of a table, dense or sparse. Weights are frequencies."""
-        return moments_of(check_data(X, y, sample_weight))
+    def from_data(
+        cls, X: Any, y: Any, sample_weight: Any = None, *, frequency_weights: bool = False
+    ) -> "Moments":
+        """The moments of a table, dense or sparse. Weights are as for `lasso_path`."""
+        return moments_of(read_rows(X, y, sample_weight, frequencies=frequency_weights))
 
     @classmethod
     def from_chunks(
-        cls, chunks: Iterable[Any], *, n_jobs: int | None = None, progress: bool | str = "auto"
+        cls,
+        chunks: Iterable[Any],
+        *,
+        frequency_weights: bool = False,
+        n_jobs: int | None = None,
+        progress: bool | str = "auto",
     ) -> "Moments":
         """Pool ``(X, y)`` or ``(X, y, sample_weight)`` chunks, holding only a few at a time.
 
         A chunk may also be a function that returns one, so that a worker reads it by itself.
+        One with no rows, or no weight, is passed over.
         """
+
+        def read(chunk: Any) -> Any:
+            X, y, *weights = chunk() if callable(chunk) else chunk
+            if np.shape(X)[:1] == np.shape(y)[:1] == (0,) or any(map(_is_all_zero, weights)):
+                return 0
+            return cls.from_data(X, y, *weights, frequency_weights=frequency_weights)
+
         total: Any = 0
         stream, workers = iter(track(chunks, progress, "chunks")), count_workers(n_jobs)
-        while group := [chunk for _, chunk in zip(range(workers), stream)]:
-            parts = run_tasks(_of_chunk, group, n_jobs=n_jobs, prefer="threads", progress=False)
-            total = sum(parts, total)
+        while group := list(islice(stream, workers)):
+            parts = run_tasks(read, group, n_jobs=n_jobs, prefer="threads", progress=False)
+            total = sum(filter(None, parts), total)
             del group
         if not isinstance(total, Moments):
             raise ValueError("chunks is empty.")
@@ -93,22 +125,27 @@ class Moments:
         """The number of columns of X."""
         return len(self.x_mean)
 
+    @property
+    def schema(self) -> Schema:
+        return Schema(self.names, len(self.x_mean))
+
     def aligned_with(self, other: "Moments") -> "Moments":
         """These moments, with their columns in the order of another's."""
-        if self.names is None or other.names is None:
-            if self.n_features != other.n_features:
-                sizes = f"{other.n_features} and {self.n_features}"
-                raise ValueError(f"Cannot pool moments of {sizes} columns.")
-            return self
-        if list(self.names) == list(other.names):
-            return self
-        if set(self.names) != set(other.names):
-            difference = compare_names(other.names, self.names)
-            raise ValueError(f"Cannot pool moments of different columns. {difference}")
-        position = {name: j for j, name in enumerate(self.names)}
-        order = [position[name] for name in other.names]
+        order = other.schema.locate(self.schema, "Cannot pool moments of different columns.")
+        return self if order is None else replace(self.columns(order), names=other.names)
+
+    def columns(self, order: Indices) -> "Moments":
         xx = self.xx[np.ix_(order, order)]
-        return replace(self, x_mean=self.x_mean[order], xx=xx, xy=self.xy[order], names=other.names)
+        return replace(self, x_mean=self.x_mean[order], xx=xx, xy=self.xy[order], names=None)
+
+    def combined(self, pattern: Matrix) -> "Moments":
+        mean, xx, xy = self.x_mean @ pattern, pattern.T @ self.xx @ pattern, self.xy @ pattern
+        return replace(self, x_mean=mean, xx=xx, xy=xy, names=None)
+
+    def deviance(self, columns: Indices, values: Floats, intercepts: Floats) -> Floats:
+        bias = self.y_mean - intercepts - values @ self.x_mean[columns]
+        slope = 2 * self.xy[columns] - values @ self.xx[columns][:, columns]
+        return np.maximum(self.yy - np.vecdot(slope, values), 0.0) / self.n + bias**2
 
     def __add__(self, other: "Moments") -> "Moments":
         if not isinstance(other, Moments):
@@ -128,6 +165,7 @@ class Moments:
             self.xy + other.xy + between * dx * dy,
             self.yy + other.yy + between * dy * dy,
             other.names if self.names is None else self.names,
+            self.n_obs + other.n_obs,
         )
 
     def __radd__(self, zero: int) -> "Moments":
@@ -137,44 +175,52 @@ class Moments:
         return f"Moments(n={self.n:g}, n_features={self.n_features})"
 
 
-def _of_chunk(chunk: Any) -> Moments:
-    return Moments.from_data(*(chunk() if callable(chunk) else chunk))
+def _is_all_zero(weights: Any) -> bool:
+    return weights is not None and bool(np.all(np.asarray(weights) == 0))
 
 
-def moments_of(data: Data) -> Moments:
-    """The moments of checked data. An offset is subtracted from y."""
-    p, n = data.n_features, float(data.n)
+def moments_of(rows: Rows) -> Moments:
+    """The moments of checked data."""
+    p, n, (y_mean, y) = rows.X.shape[1], float(rows.n), rows.centered_y
     way_out = "Fit from the rows, which needs no p by p matrix, or keep fewer columns."
-    require_memory(3.0 * p * p, f"Working with the moments of {p:,} columns", way_out)
-    products = _sparse_products if sparse.issparse(data.X) else _dense_products
-    x_mean, xx, xy = products(data)
+    require_memory(4.0 * p * p, f"Working with the moments of {p:,} columns", way_out)
+    x_mean, xx, xy = rows.X.moments(rows.shares, y, rows.sums)
     xx *= n
-    y_mean, y = data.centered_y
-    return Moments(n, x_mean, y_mean, xx, xy * n, float(data.shares @ y**2 * n), data.names)
+    yy = float(rows.shares @ y**2 * n)
+    return Moments(n, x_mean, y_mean, xx, xy * n, yy, rows.schema.names, float(rows.n_obs))
 
 
-def _dense_products(data: Data) -> tuple[Floats, ...]:
-    """The means of the columns, their covariances, and their covariances with y."""
-    X, w, y = data.X, data.shares, data.centered_y[1]
-    mean, square, xy = data.column_means
-    if data.weights is None and (mean**2 <= FAR_FROM_ZERO * (square - mean**2)).all():
-        return mean, X.T @ X / len(X) - mean[:, None] * mean, xy
-    xx, xy, drift = np.zeros((len(mean), len(mean))), np.zeros(len(mean)), np.zeros(len(mean))
-    root, step = np.sqrt(w), max(ROWS_AT_ONCE, 2**18 // len(mean))
-    for start in range(0, len(X), step):
-        rows = slice(start, start + step)
-        block = X[rows] - mean
-        block *= root[rows, None]
-        xx += block.T @ block
-        xy += (root[rows] * y[rows]) @ block
-        drift += root[rows] @ block  # The rounding error in the mean.
-    return mean + drift, xx - np.outer(drift, drift), xy - drift * (w @ y)
+def check_moments(moments: Moments) -> Moments:
+    """A user's moments, repaired if rounding has made them impossible, or a ValueError."""
+    moments = Moments(**check_fields(vars(moments)))
+    R = _covariances(moments)
+    unit = inverse(np.sqrt(R.diagonal()))
+    R *= unit
+    R *= unit[:, None]
+    R.flat[:: len(R) + 1] = 1 + 1e-10  # Singular moments are fine, and a factor is quick to try.
+    if not linalg.lapack.dpotrf(R)[1]:
+        return moments
+    deficit = -linalg.eigvalsh(R, subset_by_index=(0, 0))[0]
+    if deficit > min(REPAIRABLE * len(R) ** 0.5, MOST_REPAIRED):
+        raise ValueError(
+            f"No data have these moments: they imply a negative variance ({-deficit:.2g} on the "
+            "scale of correlations), more than rounding explains. All the products must come "
+            "from the same rows, with the same order and signs of the columns."
+        )
+    # Rounding has moved other eigenvalues as far, so zero is no safe place to lift this one to.
+    kept = 1 / (1 + 2 * deficit)
+    xx = moments.xx * np.where(np.eye(len(R) - 1, dtype=bool), 1.0, kept)
+    return replace(moments, xx=xx, xy=moments.xy * kept)
 
 
-def _sparse_products(data: Data) -> tuple[Floats, ...]:
-    w, y = data.shares, data.centered_y[1]
-    X, shift, mean, sd = describe_columns(data.X, w, data.column_means)
-    rooted = sparse.diags_array(np.sqrt(w)) @ X
-    xx = (rooted.T @ rooted).toarray() - np.outer(mean, mean)
-    xx[sd == 0] = xx[:, sd == 0] = 0.0
-    return mean + shift, xx, ((w * y) @ X - mean * (w @ y)) * (sd > 0)
+def rows_with(moments: Moments) -> Floats:
+    """At most p + 1 made-up rows of (X, y) whose products sum to the covariances."""
+    return square_root(_covariances(moments))
+
+
+def _covariances(m: Moments) -> Floats:
+    """Those of (X, y), with zeros for a column that varies by rounding error alone."""
+    C = bordered(m.xx, m.xy, m.yy) / m.n
+    constant = spread(C.diagonal(), np.append(m.x_mean, m.y_mean)) == 0
+    C[constant] = C[:, constant] = 0.0
+    return C

@@ -1,4 +1,4 @@
-"""Turns tables and vectors, as users hold them, into finite float64 arrays."""
+"""The one reader of tables and vectors, which turns them into finite float64 arrays."""
 
 from typing import Any
 
@@ -24,15 +24,7 @@ def check_matrix(X: Any, name: str = "X") -> tuple[Matrix, Names]:
 
 def as_matrix(X: Any, name: str) -> tuple[Matrix, Names]:
     """`check_matrix`, without the pass over X that looks for values that are not finite."""
-    X, names = as_pandas(X), None
-    if isinstance(X, pd.DataFrame):
-        if not X.columns.is_unique:
-            repeated = X.columns[X.columns.duplicated()][0]
-            raise ValueError(f"{name} has more than one column named {repeated!r}.")
-        names = X.columns.to_numpy(dtype=object, copy=True)
-    elif not sparse.issparse(X):
-        X = _as_array(X, name)
-    _check_shape(X.shape, name)
+    X, names = as_table(X, name)
     if names is not None:
         X = _frame_values(X, name)
     elif sparse.issparse(X):
@@ -82,13 +74,27 @@ def one_column(v: Any, name: str, length: int | None = None) -> Any:
 
 def as_pandas(table: Any) -> Any:
     """Polars and Arrow tables become pandas frames column by column, so that dates stay dates."""
-    if isinstance(table, np.ndarray | pd.DataFrame) or not hasattr(table, "schema"):
+    kind = type(table)  # On a pandas object itself, an attribute may be a column or a label.
+    if not hasattr(kind, "schema"):
         return table
-    return pd.DataFrame({name: np.asarray(table[name]) for name in _column_names(table)})
+    if hasattr(kind, "collect"):
+        raise ValueError(f"A {kind.__name__} holds no values yet. Call its collect() first.")
+    names = table.column_names if hasattr(kind, "column_names") else table.columns
+    return pd.DataFrame({name: np.asarray(table[name]) for name in names})
 
 
-def _column_names(table: Any) -> list[str]:
-    return table.column_names if hasattr(table, "column_names") else table.columns
+def as_table(X: Any, name: str = "X") -> tuple[Any, Names]:
+    """X as a frame, an array or a sparse matrix with its values untouched, and its column names."""
+    X, names = as_pandas(X), None
+    if isinstance(X, pd.DataFrame):
+        if not X.columns.is_unique:
+            repeated = X.columns[X.columns.duplicated()][0]
+            raise ValueError(f"{name} has more than one column named {repeated!r}.")
+        names = X.columns.to_numpy(dtype=object, copy=True)
+    elif not sparse.issparse(X):
+        X = _as_array(X, name)
+    _check_shape(X.shape, name)
+    return X, names
 
 
 def _as_array(values: Any, name: str) -> np.ndarray:
@@ -153,7 +159,7 @@ def _sparse_values(X: Any, name: str) -> Matrix:
     if X.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} holds complex numbers.")
     X = sparse.csc_array(X, dtype=np.float64)
-    if not X.has_canonical_format:
+    if not X.has_canonical_format:  # The square of a repeated entry is not the sum of squares.
         X = X.copy()
         X.sum_duplicates()
     return X
@@ -182,3 +188,23 @@ def _describe_bad_values(values: Floats) -> str:
     if found:
         return f"contains {' and '.join(found)}."
     return f"contains values too large to square, such as {np.abs(values).max():g}. Rescale it."
+
+
+def check_aligned(X: Any, **vectors: Any) -> None:
+    """Rows are matched by position, which is a mistake if pandas indexes say otherwise."""
+    if not isinstance(X, pd.DataFrame):
+        return
+    for name, v in vectors.items():
+        if isinstance(v, pd.Series | pd.DataFrame) and not v.index.equals(X.index):
+            raise ValueError(
+                f"The index of {name} disagrees with the index of X. Match the rows by label "
+                f"with {name}.loc[X.index], or by position with {name}.to_numpy()."
+            )
+
+
+def read_labels(v: Any, name: str, length: int | None = None) -> np.ndarray:
+    """v as an array of labels of any kind, none of them missing."""
+    v = one_column(v, name, length)
+    if missing := int(pd.isna(v).sum()):
+        raise ValueError(f"{name} contains NaN (missing values) in {missing} row(s).")
+    return np.asarray(v)

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from sparsefit.data.standardized import Standardized
 from sparsefit.fitting.path import Path
-from sparsefit.fitting.problem import Problem, SizeLimit
-from sparsefit.solver import Penalty
 from sparsefit.solver.arrays import Floats
+from sparsefit.solver.penalties import Penalty
 
 CRITERIA = ("bic", "ebic", "aic")
 
@@ -21,45 +21,61 @@ NOISE_SHARE = 2 / 3
 # A fit that only screens features for a second stage gives up a little of that for fewer of them.
 SCREENING_SHARE = 0.7
 
+# Clustering can lower the price of unrelated columns to this share, and no further.
+CLUSTERED = 0.75
 
-def information_criterion(rule: str, path: Path, problem: Problem) -> Floats:
+
+def information_criterion(rule: str, path: Path, design: Standardized) -> Floats:
     """Minus twice the log-likelihood, plus a price for each degree of freedom."""
-    n = problem.n
+    n = design.n_obs
     if n <= 1:
-        raise ValueError(f"alpha={rule!r} needs more than 1 sample, and weights count as samples.")
+        raise ValueError(f"alpha={rule!r} needs more than 1 sample.")
     fit = path.deviances
-    if problem.family == "gaussian":
-        rounding = max(1e-13 * problem.design.null_loss, 1e-300)
+    if path.response.family.is_quadratic:
+        rounding = 1e-13 * design.null_loss or 1e-300
         fit = n * np.log(np.maximum(fit / n, rounding))
     price = 2.0 if rule == "aic" else math.log(n)
     if rule == "ebic":
-        price += 2 * EBIC_GAMMA * math.log(max(problem.n_penalized, 1))
-    return fit + price * path.degrees_of_freedom
+        price += 2 * EBIC_GAMMA * math.log(max(design.n_penalized, 1))
+    return fit + price * _charged(path, design)
 
 
-def size_cap(problem: Problem, rule: str) -> float:
+def _charged(path: Path, design: Standardized) -> Floats:
+    """The degrees of freedom, but no less than a share of the independent columns in use.
+
+    Unrelated columns that tie by chance, as discrete data make them, form a few large clusters
+    that fit the noise almost for free. A cluster of m columns with mean correlation r is worth
+    ``m / (1 + (m - 1) r)`` independent ones.
+    """
+    df, betas = path.degrees_of_freedom * 1.0, path.values * path.scale[path.columns]
+    if len(suspects := (CLUSTERED * (betas != 0).sum(axis=1) > df).nonzero()[0]):
+        lengths = design.lengths(path.columns)
+    for k in suspects:
+        pattern = path.penalty.pattern(betas[k])
+        most = (design.sizes[path.columns] @ abs(pattern)) ** 2
+        independent = most / np.maximum(lengths(pattern), most / np.diff(pattern.indptr))
+        df[k] = max(df[k], CLUSTERED * independent.sum())
+    return df
+
+
+def size_cap(design: Standardized, rule: str) -> float:
     """The most degrees of freedom that a rule may spend.
 
     When the columns can nearly interpolate y, log RSS falls without bound and every criterion
     would choose the largest model. No method recovers many more than n / log p signals.
     """
-    n = problem.n - problem.fit_intercept - problem.free.sum()
-    p = int(np.count_nonzero(problem.inverse_scale))
+    n = design.n_spare
+    p = int(np.count_nonzero(design.scale))
     if p <= 0.75 * n:
         return math.inf
     return max(n / 2 if rule == "noise" else min(n / 2, 1.5 * n / math.log(max(p, 2))), 0)
 
 
-def noise_fit(problem: Problem, penalty: Penalty, limit: SizeLimit) -> Path:
-    """The one fit that the "noise" rule chooses."""
-    return problem.scaled_fit(penalty, noise_level(problem, penalty, NOISE_SHARE), limit)
-
-
-def noise_level(problem: Problem, penalty: Penalty, share: float = SCREENING_SHARE) -> float:
+def noise_level(design: Standardized, penalty: Penalty, share: float = SCREENING_SHARE) -> float:
     """The ratio of alpha to sigma, at a share of the universal threshold."""
-    sizes = problem.column_sizes[(problem.column_sizes > 0) & np.isfinite(penalty.thresholds)]
+    sizes = design.sizes[(design.sizes > 0) & np.isfinite(penalty.thresholds)]
     if not len(sizes):
         return 1.0
-    universal = math.sqrt(2 * math.log(max(len(sizes), 2)) / problem.n)
-    size = 1.0 if problem.standardize else math.sqrt(np.mean(sizes**2))
+    universal = math.sqrt(2 * math.log(max(len(sizes), 2)) / design.n_obs)
+    size = 1.0 if design.settings.standardize else math.sqrt(np.mean(sizes**2))
     return share * universal * size / penalty.typical_threshold()

@@ -1,87 +1,118 @@
-"""Folds, and the error that a path makes on each."""
+"""Folds, and what their errors say together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import reduce
 from numbers import Integral
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+from sklearn.model_selection import check_cv
+from sklearn.utils import check_random_state
 
 from sparsefit.data.moments import Moments, moments_of
-from sparsefit.data.rows import Data
-from sparsefit.data.tables import one_column
-from sparsefit.fitting.path import Path
-from sparsefit.fitting.problem import Source, suits_moments
+from sparsefit.data.rows import Rows
+from sparsefit.data.standardized import Source, suits_moments
 from sparsefit.options import check_number
-from sparsefit.solver import FAMILIES
-from sparsefit.solver.arrays import Floats, Indices
+from sparsefit.solver.arrays import Floats, Indices, Mask, inverse
 
 Split = tuple[Indices, Indices]
+
 MOST_POOLED_FOLDS = 20  # Pooling all the other folds for each fold costs their number squared.
 
+#: A fold has blown up if a fit that suits the others errs by this many null errors more than the
+#: empty model does, on average and, so that one unlucky row cannot do it, in total.
+BLOWN_MEAN, BLOWN_TOTAL = 1.0, 20.0
 
-@dataclass(frozen=True)
-class Folds:
+#: It is set aside if heeding it would cost the other folds this share of what they can gain.
+FORFEIT = 0.2
+
+
+class Folds(NamedTuple):
     """Makes each fold's training and test data on demand, so that one copy exists at a time."""
 
     whole: Source
-    count: int
+    size: int
     split: Callable[[int], tuple[Source, Source]]
 
 
-def make_splits(data: Data, cv: Any, groups: Any = None, random_state: Any = 0) -> list[Split]:
+def make_splits(rows: Rows, cv: Any, groups: Indices | None, random_state: Any) -> list[Split]:
     """Training and test rows. An integer shuffles, and keeps groups whole or classes balanced."""
-    n = len(data.y)
-    if groups is not None:
-        groups = np.asarray(one_column(groups, "groups", n))
-        if missing := int(pd.isna(groups).sum()):
-            raise ValueError(f"groups contains NaN (missing values) in {missing} row(s).")
+    positions = np.arange(len(rows.y))
     if isinstance(cv, Integral | float | str | None):
         cv = check_number("cv", 5 if cv is None else cv, 2, integer=True)
-        splits = _shuffled_splits(data, cv, groups, random_state)
-    else:
-        splits = check_cv(cv).split(data.X, data.y, groups)
-    rows = np.arange(n)
+        kept = np.flatnonzero(rows.shares)
+        fold = _deal(rows.weighed(), cv, None if groups is None else groups[kept], random_state)
+        return [(kept[fold != k], kept[fold == k]) for k in range(fold.max() + 1)]
     try:
-        splits = [(rows[train], rows[test]) for train, test in splits]
+        splits = check_cv(cv).split(rows.X.values, rows.y, groups)
+        splits = [(positions[train], positions[test]) for train, test in splits]
     except IndexError as error:
-        raise ValueError(f"cv must split the {n} rows of X by position: {error}") from error
-    if data.weights is not None:
-        splits = [(a[data.weights[a] > 0], b[data.weights[b] > 0]) for a, b in splits]
+        raise ValueError(
+            f"cv must split the {len(rows.y)} rows of X by position: {error}"
+        ) from error
+    if rows.weights is not None:
+        splits = [(a[rows.weights[a] > 0], b[rows.weights[b] > 0]) for a, b in splits]
     splits = [(train, test) for train, test in splits if len(train) and len(test)]
     if not splits:
         raise ValueError("cv gives no split with both training and test rows.")
     return splits
 
 
-def _shuffled_splits(data: Data, cv: int, groups: Any, random_state: Any) -> Any:
-    # Groups are numbered as they first appear, so that their spelling does not matter.
-    units = np.arange(len(data.y)) if groups is None else pd.factorize(groups)[0]
-    count = units.max() + 1
-    if count < 2:
+def _deal(rows: Rows, cv: int, groups: Indices | None, random_state: Any) -> Indices:
+    """Each row's fold. The shuffle starts from an order that the data themselves decide."""
+    keys = _canonical_ranks(rows)
+    if groups is not None:
+        groups = np.unique(groups, return_inverse=True)[1]
+        keys = np.bincount(groups, np.log(keys + np.pi))
+    if len(keys) < 2:
         unit = "sample" if groups is None else "group"
         raise ValueError(f"Cannot cross-validate with 1 {unit}. Give alpha as a number.")
-    if isinstance(random_state, np.random.Generator):
-        random_state = int(random_state.integers(2**32))
-    rarest = int(min(data.y.sum(), len(data.y) - data.y.sum()))
-    if data.family == "binomial" and groups is None and rarest >= 2:
-        stratified = StratifiedKFold(min(cv, rarest), shuffle=True, random_state=random_state)
-        return stratified.split(units, data.y)
-    splits = KFold(min(cv, count), shuffle=True, random_state=random_state).split(np.empty(count))
-    if groups is None:
-        return splits
-    return [(np.isin(units, train), np.isin(units, test)) for train, test in splits]
+    if not isinstance(random_state, np.random.Generator):
+        random_state = check_random_state(random_state)
+    order = np.argsort(keys)[random_state.permutation(len(keys))]
+    if rows.response.family.has_classes and groups is None:
+        others = rows.y[order] != rows.y[order[0]]
+        order, rarest = order[np.argsort(others, kind="stable")], min(others.sum(), (~others).sum())
+        cv = min(cv, rarest) if rarest >= 2 else cv
+    fold = np.empty(len(keys), np.intp)
+    fold[order] = np.arange(len(keys)) % cv
+    return fold if groups is None else fold[groups]
 
 
-def folds_of_rows(data: Data, splits: list[Split], pool: bool = True) -> Folds:
+def _canonical_ranks(rows: Rows) -> Indices:
+    """Ranks of the rows that ignore their order, storage, units, signs and the order of columns.
+
+    Rows are ranked by their distance from y's mean, and then by a score in which each column counts
+    through its correlation with y. Only rows that this cannot tell apart depend on column order.
+    """
+    w, y = rows.shares, rows.centered_y[1]
+    y = y / (np.abs(y).max() or 1.0)
+    ranks = _ranks(np.abs(y))
+    if ranks.max() == len(y) - 1:
+        return ranks
+    X, _, mean, sd = rows.summary
+    bent = np.sin(20 * X.correlate((w * y)[None])[0] * inverse(sd))  # Unlike sums then stay apart.
+    directions = np.array([bent, np.sin(np.arange(1, len(sd) + 1) ** 2)]) * inverse(sd)
+    score, arbitrary = (X.values @ directions.T - directions @ mean).T
+    offset = rows.loss.offset - w @ rows.loss.offset
+    for key in score * (score + np.pi * y) + np.sqrt(w * len(w)) + offset, arbitrary + y:
+        ranks = np.unique(ranks * len(y) + _ranks(key), return_inverse=True)[1]
+    return ranks
+
+
+def _ranks(key: Floats) -> Indices:
+    """Ranks without gaps, in which keys that differ by rounding error tie."""
+    order, ranks = np.argsort(key), np.zeros(len(key), np.intp)
+    ranks[order[1:]] = np.cumsum(np.diff(key[order]) > 1e-11 * np.abs(key).max())
+    return ranks
+
+
+def folds_of_rows(rows: Rows, splits: list[Split], pool: bool = True) -> Folds:
     """Folds of a table. Where that is quicker and ``pool`` allows, it is read once into moments."""
-    if pool and suits_moments(data) and _is_partition(splits, len(data.y)):
-        return folds_of_moments([moments_of(data.take(test)) for _, test in splits])
-    return Folds(data, len(splits), lambda k: (data.take(splits[k][0]), data.take(splits[k][1])))
+    if pool and suits_moments(rows) and _is_partition(splits, len(rows.y)):
+        return folds_of_moments([moments_of(rows.take(test)) for _, test in splits])
+    return Folds(rows, len(splits), lambda k: (rows.take(splits[k][0]), rows.take(splits[k][1])))
 
 
 def folds_of_moments(parts: list[Moments]) -> Folds:
@@ -102,21 +133,35 @@ def _is_partition(splits: list[Split], n: int) -> bool:
     return len(splits) <= MOST_POOLED_FOLDS and covers(*tests) and all(covers(*s) for s in splits)
 
 
-def held_out_error(path: Path, test: Source) -> Floats:
-    """The mean deviance (for Gaussian data, the mean squared error) at each alpha."""
-    if isinstance(test, Moments):
-        b, columns = path.values, path.columns
-        bias = test.y_mean - path.intercepts - b @ test.x_mean[columns]
-        explained = ((2 * test.xy[columns] - b @ test.xx[columns][:, columns]) * b).sum(axis=1)
-        return np.maximum(test.yy - explained, 0.0) / test.n + bias**2
-    eta = path._linear_predictors(test.X, test.offset)
-    losses = FAMILIES[test.family].expand(test.y, eta)[0]
-    return 2 * np.average(losses, axis=1, weights=test.weights)
+class HeldOut(NamedTuple):
+    """The folds' errors, one row for each fold and one column for each fit."""
 
+    errors: Floats
+    null: Floats  # The error of each fold's empty model.
+    weight: Floats
+    n_obs: Floats
 
-def summarize(errors: Floats, sizes: Floats) -> tuple[Floats, Floats]:
-    """The mean error over folds, weighted by their sizes, and its standard error."""
-    share = sizes / sizes.sum()
-    mean = share @ errors
-    variance = share @ (errors - mean) ** 2 / max(len(errors) - 1, 1)
-    return mean, np.sqrt(variance)
+    def summarize(self) -> tuple[Floats, Floats]:
+        """The mean error over the representative folds, by weight, and its standard error."""
+        kept = self.representative()
+        share, errors = self.weight[kept] / self.weight[kept].sum(), self.errors[kept]
+        mean = share @ errors
+        unit = np.where(mean > 0, mean, 1.0)  # Squares of errors may overflow.
+        variance = share @ ((errors - mean) / unit) ** 2 / max(len(errors) - 1, 1)
+        return mean, unit * np.sqrt(variance)
+
+    def representative(self) -> Mask:
+        """The folds that say how the final fit will fare, which is nearly always all of them.
+
+        A fit that has not seen a wild row may predict it absurdly. The final fit does see it, so
+        that fold must not be allowed to empty the model.
+        """
+        errors, null, share = self.errors, self.null, self.weight / self.weight.sum()
+        best = (share @ np.minimum(errors, null[:, None])).argmin()
+        bound = np.maximum(BLOWN_MEAN, BLOWN_TOTAL / self.n_obs) * np.maximum(null, share @ null)
+        kept = errors[:, best] - null <= bound
+        if not kept.all() and kept.any():
+            gains = (share * kept) @ (null[:, None] - errors)
+            if 0 < gains.max() > gains[(share @ errors).argmin()] / (1 - FORFEIT):
+                return kept
+        return np.ones(len(null), dtype=bool)

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from sparsefit.data.rows import check_same_columns, column_labels
+from sparsefit.data.schema import Response, Schema
+from sparsefit.data.storage import store
 from sparsefit.data.tables import Names
 from sparsefit.fitting import plots
-from sparsefit.fitting.prediction import check_new_offset
-from sparsefit.solver import FAMILIES, Penalty
-from sparsefit.solver.arrays import Floats, Indices, Matrix
+from sparsefit.solver.arrays import Floats, Indices
+from sparsefit.solver.copies import Copies
+from sparsefit.solver.penalties import Penalty
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _PER_ALPHA = ("alphas", "intercepts", "gaps", "deviances")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Path:
     """Fits at several alphas, in the units of X and y.
 
@@ -52,9 +53,17 @@ class Path:
     values: Floats
     scale: Floats  # The penalty acts on coefs * scale, which is zero for unpenalised features.
     penalty: Penalty
-    names: Names
-    family: str
-    has_offset: bool = False
+    copies: Copies | None
+    schema: Schema
+    response: Response
+
+    @property
+    def names(self) -> Names:
+        return self.schema.names
+
+    @property
+    def family(self) -> str:
+        return self.response.family.name
 
     @cached_property
     def coefs(self) -> Floats:
@@ -66,7 +75,10 @@ class Path:
     @property
     def degrees_of_freedom(self) -> Indices:
         """At each alpha, the number of selected features (lasso) or of clusters (SLOPE)."""
-        return self.penalty.degrees_of_freedom(self.values * self.scale[self.columns])
+        betas = self.values * self.scale[self.columns]
+        if self.copies is not None:  # They count once.
+            betas = betas[:, self.copies.leaders[self.columns] == self.columns]
+        return self.penalty.degrees_of_freedom(betas)
 
     def clusters(self, index: int) -> list[np.ndarray]:
         """The features tied in magnitude at ``alphas[index]``, by name or else by position."""
@@ -75,20 +87,25 @@ class Path:
 
     def predict(self, X: Any, offset: Any = None) -> Floats:
         """The expected response, of shape (n_samples, n_alphas)."""
-        rows = check_same_columns(X, self.names, len(self.scale), "Path")
-        offset = check_new_offset(offset, X, rows.shape[0], self.has_offset)
-        return FAMILIES[self.family].mean(self._linear_predictors(rows, offset)).T
+        rows = store(self.schema.read(X, "Path"))
+        eta = rows.times(self.columns, self.values) + self.intercepts[:, None]
+        return self.response.family.mean(
+            eta + self.response.read_offset(offset, X, rows.shape[0])
+        ).T
 
     def to_frame(self) -> pd.DataFrame:
         """The coefficients, with one row for each alpha and one named column for each feature."""
-        labels = column_labels(self.names, len(self.scale))
+        labels = pd.Index(self.schema.labels)
+        labels.name = self.response.scale
         return pd.DataFrame(self.coefs, pd.Index(self.alphas, name="alpha"), labels, copy=True)
 
     def plot(self, ax: "Axes | None" = None, n_labels: int = 6) -> "Axes":
         """Draw the coefficients against alpha, naming the ``n_labels`` most influential."""
         ranking = np.argsort(-np.abs(self.values).sum(axis=0) * self.scale[self.columns])
-        labels = column_labels(self.names, len(self.scale))[self.columns[ranking[:n_labels]]]
-        return plots.plot_path(ax, self.alphas, self.values[:, ranking], labels)
+        labels = self.schema.labels[self.columns[ranking[:n_labels]]]
+        return plots.plot_path(
+            ax, self.alphas, self.values[:, ranking], labels, self.response.scale
+        )
 
     def take(self, rows: Any) -> "Path":
         """The fits at some positions."""
@@ -104,10 +121,6 @@ class Path:
         values[length:, np.searchsorted(columns, other.columns)] = other.values
         joined: Any = {k: np.concatenate((getattr(self, k), getattr(other, k))) for k in _PER_ALPHA}
         return replace(self, columns=columns, values=values, **joined)
-
-    def _linear_predictors(self, X: Matrix, offset: Floats | None) -> Floats:
-        eta = self.values @ X[:, self.columns].T + self.intercepts[:, None]
-        return eta if offset is None else eta + offset
 
     def __repr__(self) -> str:
         return (

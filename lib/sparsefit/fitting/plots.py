@@ -42,7 +42,9 @@ def show_any_script(texts: Iterable[Any]) -> None:
         text.set_fontfamily([*text.get_fontfamily(), *(f for f in CJK_FONTS if f in installed)])
 
 
-def plot_path(ax: "Axes | None", alphas: Floats, coefs: Floats, labels: np.ndarray) -> "Axes":
+def plot_path(
+    ax: "Axes | None", alphas: Floats, coefs: Floats, labels: np.ndarray, scale: str | None
+) -> "Axes":
     """One line for each column of coefs. The first few are coloured and labelled."""
     from matplotlib.collections import LineCollection
 
@@ -53,7 +55,7 @@ def plot_path(ax: "Axes | None", alphas: Floats, coefs: Floats, labels: np.ndarr
     named = coefs[:, : len(labels)] if len(labels) else np.zeros(len(alphas))
     lines = ax.plot(alphas, named, marker="o" if len(alphas) == 1 else "")
     _alpha_axis(ax, alphas)
-    ax.set_ylabel("coefficient")
+    _label_coefficients(ax, "coefficient", scale)
     if len(labels):
         compact: Any = {"handlelength": 1.0, "handletextpad": 0.5, "labelspacing": 0.2}
         legend = ax.legend(lines, ["-"] * len(lines), fontsize="small", loc="upper left", **compact)
@@ -91,7 +93,11 @@ def plot_cv(ax: "Axes | None", results: dict[str, Floats], chosen: float, label:
 
 
 def plot_clusters(
-    ax: "Axes | None", beta: Floats, clusters: list[np.ndarray], labels: np.ndarray
+    ax: "Axes | None",
+    beta: Floats,
+    clusters: list[np.ndarray],
+    labels: np.ndarray,
+    scale: str | None,
 ) -> "Axes":
     """A stem for each selected feature. Neighbouring clusters differ in colour."""
     ax = axes(ax)
@@ -106,8 +112,12 @@ def plot_clusters(
         ax.set_xticks(range(len(selected)), map(literal, labels[selected]), rotation=90)
         show_any_script(ax.get_xticklabels())
     ax.set_xlabel("selected feature" if named else "position of the feature")
-    ax.set_ylabel("coefficient on the penalty's scale")
+    _label_coefficients(ax, "coefficient on the penalty's scale", scale)
     return ax
+
+
+def _label_coefficients(ax: "Axes", label: str, scale: str | None) -> None:
+    show_any_script([ax.set_ylabel(label if scale is None else f"{label}\n({literal(scale)})")])
 
 
 def _alpha_axis(ax: "Axes", alphas: Floats) -> None:

@@ -1,57 +1,86 @@
-"""Predictions from ``coef_`` and ``intercept_``, for any linear estimator."""
+"""What every linear estimator offers once it has ``coef_`` and ``intercept_``."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, log_expit
-from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import check_is_fitted
 
-from sparsefit.data.rows import check_aligned, check_new_rows
-from sparsefit.data.tables import check_vector
-from sparsefit.solver import FAMILIES
-from sparsefit.solver.arrays import Floats
-
-
-def linear_predictor(estimator: Any, X: Any, offset: Any = None) -> Floats:
-    """``intercept_ + X @ coef_ + offset``, for X with the columns seen in ``fit``."""
-    eta = check_new_rows(estimator, X) @ estimator.coef_ + estimator.intercept_
-    return eta + check_new_offset(offset, X, len(eta), getattr(estimator, "_has_offset", False))
+from sparsefit.data.schema import Response, Schema
+from sparsefit.data.tables import check_aligned
+from sparsefit.solver.arrays import Floats, Matrix
+from sparsefit.solver.losses import LOSSES
 
 
-def check_new_offset(offset: Any, X: Any, n: int, required: bool) -> Floats | float:
-    """The offset of n rows to predict from: one value for each, or one for all."""
-    if offset is None:
-        if required:
-            raise ValueError(
-                "This model was fitted with an offset, so it needs offset= to predict or score. "
-                "offset=0 gives the rate for one unit of exposure. In scikit-learn's model "
-                "selection, enable metadata routing and call set_score_request(offset=True)."
-            )
-        return 0.0
-    check_aligned(X, offset=offset)
-    return check_vector(np.full(n, offset) if np.isscalar(offset) else offset, "offset", n)
+def record_columns(estimator: Any, schema: Schema) -> None:
+    """Remember the columns seen by ``fit``, in scikit-learn's attributes too."""
+    estimator._schema, estimator.n_features_in_ = schema, schema.n_features
+    if schema.has_text_names:
+        estimator.feature_names_in_ = schema.names
+    else:
+        vars(estimator).pop("feature_names_in_", None)
 
 
-class LinearRegressorMixin(RegressorMixin):
-    """For estimators that call ``record_columns``, and may have a ``family``."""
+class LinearModel(BaseEstimator):
+    """A subclass calls `record_columns`, and sets ``_response``. It may have a ``family``."""
 
+    coef_: Floats
+    intercept_: float
+    _schema: Schema  # The columns that coef_ is for.
+    _response: Response
+
+    def coefficients(self) -> pd.Series:
+        """``coef_``, indexed by the names of the features. The index names a class, if need be."""
+        check_is_fitted(self)
+        table = pd.Series(self.coef_, index=self._schema.labels, name="coef", copy=True)
+        table.index.name = self._response.scale
+        return table
+
+    def _family(self) -> str:
+        return getattr(self, "family", "gaussian")
+
+    def _features(self, X: Any) -> Matrix:
+        return self._schema.read(X, type(self).__name__)
+
+    def _linear_predictor(self, X: Any, offset: Any) -> Floats:
+        check_is_fitted(self)
+        eta = self._features(X) @ self.coef_
+        return eta + self.intercept_ + self._response.read_offset(offset, X, len(eta))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.positive_only = getattr(LOSSES.get(self._family()), "is_positive", False)
+        return tags
+
+
+class LinearRegressor(RegressorMixin, LinearModel):
     def predict(self, X: Any, offset: Any = None) -> Floats:
         """The expected response: a mean, a probability or an expected count."""
-        eta = linear_predictor(self, X, offset)
-        return FAMILIES[getattr(self, "family", "gaussian")].mean(eta)
+        eta = self._linear_predictor(X, offset)
+        return self._response.family.mean(eta)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
-        """The coefficient of determination, R squared, of `predict`."""
-        return r2_score(y, self.predict(X, offset), sample_weight=sample_weight)
+        """The R squared of `predict`, or for counts D squared: the share of deviance explained."""
+        check_aligned(X, y=y, sample_weight=sample_weight)
+        mean = self.predict(X, offset)
+        return self._response.family.score(self._response.read(y, len(mean)), mean, sample_weight)
 
 
-class LinearClassifierMixin(ClassifierMixin):
-    """For estimators that call ``record_columns``, and have two ``classes_``."""
+class LinearClassifier(ClassifierMixin, LinearModel):
+    """Logistic regression on two classes."""
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The two labels, sorted. The coefficients raise the odds of the second."""
+        return np.asarray(self._response.classes)
 
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """The log odds of ``classes_[1]``."""
-        return linear_predictor(self, X, offset)
+        return self._linear_predictor(X, offset)
 
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """The probability of each class, of shape (n_samples, 2)."""
@@ -68,7 +97,11 @@ class LinearClassifierMixin(ClassifierMixin):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The share of labels that `predict` gets right."""
+        check_aligned(X, y=y, sample_weight=sample_weight)
         return accuracy_score(y, self.predict(X, offset), sample_weight=sample_weight)
+
+    def _family(self) -> str:
+        return "binomial"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,216 +1,206 @@
-"""A regression problem in the user's units, ready to be solved under any penalty."""
+"""One penalty on one design: the only caller of the solver, and the only judge of convergence."""
 
+import math
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from sparsefit.data.designs import StandardizedMoments, StandardizedRows, inverse
-from sparsefit.data.moments import Moments, moments_of
-from sparsefit.data.rows import Data, check_data
-from sparsefit.data.tables import check_vector
+from sparsefit.data.standardized import N_ALPHAS, Source, Standardized, standardized
 from sparsefit.fitting.path import Path
-from sparsefit.options import check_number, check_option
 from sparsefit.parallel import track
-from sparsefit.solver import L1, Penalty, Solution, Solver
 from sparsefit.solver.arrays import Floats, Mask
+from sparsefit.solver.design import Design
+from sparsefit.solver.driver import NO_LIMIT, SizeLimit, Solution, Solver
+from sparsefit.solver.penalties import L1, Penalty
+from sparsefit.solver.polish import polish
+from sparsefit.solver.quadratic import GAP_FLOOR, ROUNDING
 
-Source = Data | Moments
-SizeLimit = Callable[[Floats], Mask] | None  # Marks the rows of coefficients that are too large.
-
-N_ALPHAS = 100
-
-
-def suits_moments(data: Data, n_alphas: int = N_ALPHAS) -> bool:
-    """Whether forming the whole Gram matrix is the quickest way to solve at this many alphas."""
-    n, p = data.X.shape
-    if data.family != "gaussian" or sparse.issparse(data.X):
-        return False
-    return p <= 32 or (p <= 128 and n <= 500) or (n_alphas >= 10 and p <= min(n / 2, 2000))
-
-
-def check_alphas(alphas: Any) -> Floats | None:
-    """A user's grid of alphas, if there is one."""
-    if alphas is None:
-        return None
-    alphas = check_vector(np.atleast_1d(alphas), "alphas")
-    if not len(alphas) or alphas.min() < 0:
-        raise ValueError("alphas must hold at least one value, and none may be negative.")
-    return alphas
+MOST_NOISE_STEPS = 100
 
 
 class Problem:
-    """Centres and scales the columns, and projects out the ``free`` (unpenalised) ones.
+    """Minimises ``loss + alpha * penalty``. Each solve starts where the last one ended.
 
-    ``n_alphas`` is how many solves to expect, which affects the speed and not the answer.
-
-    Attributes
-    ----------
-    design : GramDesign or RowDesign
-        What the solver sees. Free and constant columns are zero in it.
-    inverse_scale : array of shape (p,)
-        Turns a coefficient of the design into the user's units.
+    A fit has converged if its duality gap is at most ``tol * objective + 1e-14 * null objective``.
+    One that has not gives a warning, and one that is not finite, or has run away, an error.
     """
 
     def __init__(
-        self,
-        source: Source,
-        *,
-        fit_intercept: bool = True,
-        standardize: bool = True,
-        free: Mask | None = None,
-        tol: float = 1e-6,
-        n_alphas: int = N_ALPHAS,
+        self, design: Design, penalty: Penalty, tol: float = 1e-6, start: Floats | None = None
     ) -> None:
-        self.fit_intercept = bool(check_option("fit_intercept", fit_intercept, (True, False)))
-        self.standardize = bool(check_option("standardize", standardize, (True, False)))
-        self.tol = check_number("tol", tol, 0)
-        self.source, self.n, self.n_features = source, source.n, source.n_features
-        self.family = source.family if isinstance(source, Data) else "gaussian"
-        self.free = np.zeros(self.n_features, dtype=bool) if free is None else free
-        self._free_columns = self.free.nonzero()[0]
-        self.n_penalized = self.n_features - len(self._free_columns)
-        options = self._free_columns, self.fit_intercept, self.standardize
-        # Projection is more accurate on rows, where the condition number is not squared.
-        if isinstance(source, Data) and (self.free.any() or not suits_moments(source, n_alphas)):
-            self._scaled: StandardizedRows | StandardizedMoments = StandardizedRows(
-                source, *options
+        self.design, self.penalty, self.tol = design, penalty, float(tol)
+        self._solver = Solver(design, penalty, self.tol, start)
+        self.alpha_max = self._solver.alpha_max  # The least alpha that selects nothing.
+
+    def attempt(
+        self, alphas: Floats, limit: SizeLimit = NO_LIMIT, progress: bool | str = False
+    ) -> tuple[Solution, Floats]:
+        """Fits at positive, decreasing alphas, and the gap of each that missed, or else zero.
+
+        The caller must pass the fits that it keeps to `warn`.
+        """
+        fits = self._solver.solve(alphas, limit, lambda steps: track(steps, progress, "path"))
+        null = self.design.null_loss
+        # Zero is always on offer, so no fit near the minimum is much worse than it.
+        if not fits.objectives.max(initial=0.0) <= 2 * null:
+            raise ValueError(
+                "The fit diverged. Rescale X and y, or look for absurd values in them."
             )
-        else:
-            moments = source if isinstance(source, Moments) else moments_of(source)
-            self._scaled = StandardizedMoments(moments, *options)
-        self.design, self.inverse_scale = self._scaled.design, self._scaled.inverse_scale
+        allowed = self.tol * fits.objectives + GAP_FLOOR * null
+        doubt = ROUNDING * (np.abs(fits.values) @ self.design.sizes[fits.columns]) ** 2
+        for row in (~(fits.gaps + doubt <= allowed)).nonzero()[0]:
+            polish(self.design.as_rows(), self.penalty, fits, row, self.tol)
+        return fits, np.where(fits.gaps <= allowed, 0.0, fits.gaps)
 
-    def like(self, source: Source, free: Mask | None = None) -> "Problem":
-        """A problem with these settings, on other data or with other free columns."""
-        settings = {name: getattr(self, name) for name in ("fit_intercept", "standardize", "tol")}
-        return Problem(source, free=self.free if free is None else free, **settings)
-
-    @cached_property
-    def column_sizes(self) -> Floats:
-        """The root mean square of each column of the design, before projection."""
-        return self._scaled.size * self.inverse_scale
-
-    def grid(self, penalty: Penalty) -> Floats:
-        """From the least alpha that selects nothing, down to 1e-4 of it (1e-2 if wide)."""
-        decades = 4 if self.n > self.n_features else 2
-        largest = penalty.dual_norm(self.design.xy) or 1.0
-        return largest * 10.0 ** (np.arange(N_ALPHAS) * (-decades / (N_ALPHAS - 1)))
-
-    def path(
-        self,
-        penalty: Penalty,
-        alphas: Floats | None = None,
-        too_large: SizeLimit = None,
-        progress: bool | str = False,
-    ) -> Path:
-        """Solve at each alpha. With a size limit they must decrease, and may end early."""
-        alphas = self.grid(penalty) if alphas is None else np.asarray(alphas, dtype=np.float64)
-        if (alphas[1:] > alphas[:-1]).any():
-            order = np.argsort(-alphas, kind="stable")
-            return self.path(penalty, alphas[order], None, progress).take(np.argsort(order))
-        if alphas[-1] == 0:
-            return self._path_to_zero(penalty, alphas, too_large, progress)
-        return self._report(self.solve(penalty, alphas, too_large, progress), penalty)
+    def warn(self, alphas: Floats, missed: Floats, preface: str = "The") -> None:
+        """Report the fits that did not converge, if there are any."""
+        if missed.any():
+            warnings.warn(
+                f"{preface} duality gap did not reach tol={self.tol:g} times the objective at "
+                f"{np.count_nonzero(missed)} alpha(s). The largest gap is {missed.max():.3g}, at "
+                f"alpha={alphas[missed.argmax()]:.6g}: that objective may be so far above its "
+                "minimum.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
 
     def solve(
-        self, penalty: Penalty, alphas: Floats, too_large: SizeLimit, progress: bool | str
+        self, alphas: Floats, limit: SizeLimit = NO_LIMIT, progress: bool | str = False
     ) -> Solution:
-        """The solver's answer at positive, decreasing alphas, whether or not it converged."""
-        solver = Solver(self.design, penalty, self.tol)
-        return solver.solve(alphas, too_large, lambda steps: track(steps, progress, "path"))
+        """Fits at positive, decreasing alphas, which end early if they reach the limit."""
+        fits, missed = self.attempt(alphas, limit, progress)
+        self.warn(fits.alphas, missed)
+        return fits
 
-    def scaled_fit(self, penalty: Penalty, level: float, too_large: SizeLimit = None) -> Path:
+    def coefficients(self, fits: Solution) -> Floats:
+        """The last of some fits, with an entry for each column of the design."""
+        beta = np.zeros(len(self.design.xy))
+        beta[fits.columns] = fits.values[-1]
+        return beta
+
+    def scaled(self, level: float, limit: SizeLimit = NO_LIMIT) -> Solution:
         """The square-root formulation: the one fit with ``alpha = level * sqrt(RSS / n)``."""
-        solution = Solver(self.design, penalty, self.tol).solve_scaled(level, too_large)
-        return self._report(solution, penalty)
+        alpha = max(level * math.sqrt(2 * self.design.null_loss), 1e-300)
+        return self.at_noise(
+            lambda fit: level * math.sqrt(2 * fit.losses[0]), alpha, self.tol, limit
+        )
 
-    def refit(self, penalty: Penalty, coef: Floats) -> tuple[Floats, float]:
-        """Maximum likelihood with the zeros, and the ties within clusters, of ``coef``."""
-        clusters = penalty.clusters(coef * inverse(self.inverse_scale))
-        groups = [*clusters, *self._free_columns[:, None]] or [np.empty(0, np.intp)]
-        members = np.concatenate(groups)
-        signs = np.where(self.free, 1.0, np.sign(coef) * self.inverse_scale)[members]
-        starts = np.cumsum([0, *map(len, groups)])
-        pattern = sparse.csc_array((signs, members, starts), shape=(len(coef), len(groups)))
-        if isinstance(source := self.source, Data):
-            X = source.X[:, members] @ pattern[members]
-            source = replace(source, X=sparse.csc_array(X) if sparse.issparse(X) else X, names=None)
-        else:
-            xx = pattern.T @ source.xx @ pattern
-            mean, xy = source.x_mean @ pattern, source.xy @ pattern
-            source = replace(source, x_mean=mean, xx=xx, xy=xy, names=None)
-        fit = self.like(source, np.ones(len(groups), dtype=bool))._null_fit()
+    def at_noise(
+        self,
+        wanted: Callable[[Solution], float],
+        alpha: float,
+        precision: float,
+        limit: SizeLimit = NO_LIMIT,
+    ) -> Solution:
+        """Lower alpha until it is the one ``wanted`` for the noise that its own fit leaves.
+
+        On one pattern RSS is linear in alpha squared, so a secant step lands on that fixed point.
+        If the fit reaches the limit or becomes exact on the way, the last before that is returned.
+        """
+        fit, missed = self.attempt(np.array([alpha]), limit)
+        if not len(fit.alphas):
+            return self.solve(np.geomspace(1.001 * self.alpha_max, alpha, 50), limit).last()
+        low, high, last = 1e-7 * alpha, alpha, None
+        for _ in range(MOST_NOISE_STEPS):
+            alpha = fit.alphas[0]
+            target = (wanted(fit) / alpha) ** 2  # In units of alpha squared, as is the guess.
+            if abs(target - 1) <= precision:
+                break
+            low, high = (low, alpha) if target < 1 else (alpha, high)
+            guess = target
+            if last is not None and (before := (last[0] / alpha) ** 2) != 1:
+                rate = (target - last[1] * before) / (1 - before)
+                guess = (target - rate) / (1 - rate) if rate < 1 else 0.0
+            last = alpha, target
+            alpha *= max(math.sqrt(max(guess, 0.0)), 0.5)
+            if not low < alpha < high:
+                alpha = math.sqrt(low) * math.sqrt(high)
+            if high - low <= precision * high:
+                break
+            if len((trial := self.attempt(np.array([alpha]), limit))[0].alphas):
+                fit, missed = trial
+            elif alpha > 0.98 * high:
+                break
+            else:
+                low = alpha
+        self.warn(fit.alphas, missed)
+        return fit
+
+
+class Regression(Problem):
+    """A problem on a user's data, whose answers come in the user's units."""
+
+    design: Standardized
+
+    def grid(self) -> Floats:
+        """From the least alpha that selects nothing, down to 1e-4 of it (1e-2 if wide)."""
+        decades = 4 if self.design.n_obs > len(self.design.xy) else 2
+        return (self.alpha_max or 1.0) * 10.0 ** (np.arange(N_ALPHAS) * (-decades / (N_ALPHAS - 1)))
+
+    def path(
+        self, alphas: Floats, limit: SizeLimit = NO_LIMIT, progress: bool | str = False
+    ) -> Path:
+        """Solve at each alpha. With a size limit they must decrease, and may end early."""
+        if (alphas[1:] > alphas[:-1]).any():
+            order = np.argsort(-alphas, kind="stable")
+            return self.path(alphas[order], NO_LIMIT, progress).take(np.argsort(order))
+        path, missed = self.attempt_path(alphas, limit, progress)
+        self.warn(path.alphas, missed)
+        return path
+
+    def attempt_path(
+        self, alphas: Floats, limit: SizeLimit = NO_LIMIT, progress: bool | str = False
+    ) -> tuple[Path, Floats]:
+        """`attempt` in the user's units, at decreasing alphas that may end in zeros."""
+        if alphas[-1] > 0:
+            fits, missed = self.attempt(alphas, limit, progress)
+            return self.to_path(fits), missed
+        zeros = np.zeros(np.sum(alphas == 0), np.intp)
+        end = self._unpenalized().take(zeros)
+        if alphas[0] == 0:
+            return end, zeros * 0.0
+        head, missed = self.attempt_path(alphas[alphas > 0], limit, progress)
+        size = np.count_nonzero(end.coefs[0] * end.scale), end.degrees_of_freedom[0]
+        if np.greater(size, limit).any():
+            return head, missed
+        return head.followed_by(end), np.append(missed, zeros)
+
+    def to_path(self, fits: Solution) -> Path:
+        """Fits in the user's units."""
+        design, source = self.design, self.design.source
+        columns, values, intercepts = design.restore(fits)
+        if not math.isfinite(intercepts.sum()):  # It depends on every coefficient.
+            raise ValueError("The coefficients overflow in these units. Rescale X or y.")
+        deviances = 2 * design.n_obs * fits.losses
+        return Path(
+            fits.alphas, intercepts, fits.gaps, deviances, columns, values,
+            design.scale, self.penalty, self._solver.copies, source.schema, source.response,
+        )  # fmt: skip
+
+    def refit(self, coef: Floats) -> tuple[Floats, float]:
+        """The unpenalised fit with the zeros, and the ties within clusters, of ``coef``."""
+        design = self.design
+        tied = sparse.diags_array(design.inverse_scale) @ self.penalty.pattern(coef * design.scale)
+        free = sparse.eye_array(len(coef), format="csc")[:, design.free_columns]
+        # The column of zeros keeps an empty model from being a special case.
+        pattern = sparse.hstack([tied, free, sparse.csc_array((len(coef), 1))], format="csc")
+        fit = self._fit_freely(design.source.combined(pattern), np.ones(pattern.shape[1], bool))
         return pattern @ fit.coefs[0], float(fit.intercepts[0])
 
-    def _null_fit(self) -> Path:
-        return self.path(L1(np.full(self.n_features, np.inf)), np.ones(1))
-
-    def _path_to_zero(
-        self, penalty: Penalty, alphas: Floats, too_large: SizeLimit, progress: bool | str
-    ) -> Path:
-        """With no penalty every usable column is free, and the fit is direct."""
-        usable = np.isfinite(penalty.thresholds) & (self.inverse_scale > 0)
-        usable &= self.design.null_loss > 0
-        direct = self.like(self.source, self.free | usable)._null_fit()
-        direct = replace(
-            direct, alphas=np.zeros(1), penalty=penalty, scale=inverse(self.inverse_scale)
-        )
-        path = direct.take(np.zeros(np.sum(alphas == 0), np.intp))
-        if alphas[0] == 0:
-            return path
-        head = self.path(penalty, alphas[alphas > 0], too_large, progress)
-        if too_large is not None and too_large(direct.values * direct.scale[direct.columns])[0]:
-            return head
-        return head.followed_by(path)
-
-    def _report(self, solution: Solution, penalty: Penalty) -> Path:
-        if not solution.converged.all():
-            worst = np.argmax(np.where(solution.converged, -np.inf, solution.gaps))
-            warnings.warn(
-                f"The duality gap did not reach tol={self.tol:g} times the objective at "
-                f"{np.sum(~solution.converged)} alpha(s). The largest gap is "
-                f"{solution.gaps[worst]:.3g}, at alpha={solution.alphas[worst]:.6g}.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        return self.to_path(solution, penalty)
-
-    def to_path(self, solution: Solution, penalty: Penalty) -> Path:
-        """A solution in the user's units."""
-        free, intercepts = self._scaled.restore(solution)
-        used = solution.values.any(axis=0)
-        columns = solution.columns[used]
-        values = solution.values.compress(used, axis=1)
-        values *= self.inverse_scale[columns]
-        if free.shape[1]:
-            columns, values = (
-                np.concatenate((columns, self._free_columns)),
-                np.hstack((values, free)),
-            )
-        return Path(
-            alphas=solution.alphas,
-            intercepts=intercepts - values @ self._scaled.center[columns],
-            gaps=solution.gaps,
-            deviances=2 * self.n * solution.losses,
-            columns=columns,
-            values=values,
-            scale=inverse(self.inverse_scale),
-            penalty=penalty,
-            names=self.source.names,
-            family=self.family,
+    def _unpenalized(self) -> Path:
+        """At alpha = 0 every usable column is free, and the fit is direct."""
+        design = self.design
+        usable = np.isfinite(self.penalty.thresholds) & (design.scale > 0) & (design.null_loss > 0)
+        fit = self._fit_freely(design.source, design.settings.free | usable)
+        copies = self._solver.copies
+        return replace(
+            fit, alphas=np.zeros(1), penalty=self.penalty, scale=design.scale, copies=copies
         )
 
-
-def check_source(X: Any, y: Any, sample_weight: Any, offset: Any, family: str) -> Source:
-    """The data of a path function, whose X may be Moments instead of rows."""
-    if not isinstance(X, Moments):
-        return check_data(X, y, sample_weight, offset, family)
-    if family != "gaussian" or any(v is not None for v in (y, sample_weight, offset)):
-        raise ValueError("Moments serve the Gaussian family, without y, sample_weight or offset.")
-    return X
+    def _fit_freely(self, source: Source, free: Mask) -> Path:
+        design = standardized(source, self.design.settings._replace(free=free))
+        return Regression(design, L1(np.full(len(free), np.inf)), self.tol).path(np.ones(1))

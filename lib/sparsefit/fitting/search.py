@@ -1,39 +1,33 @@
 """Searching a path for the best alpha, by a criterion or by cross-validation."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
+from scipy import linalg
 
+from sparsefit.data.designs import RowDesign
+from sparsefit.data.rows import Rows
+from sparsefit.data.standardized import Source, Standardized
 from sparsefit.fitting.criteria import information_criterion
-from sparsefit.fitting.folds import Folds, held_out_error, summarize
+from sparsefit.fitting.folds import HeldOut
 from sparsefit.fitting.path import Path
-from sparsefit.fitting.problem import Problem, SizeLimit
+from sparsefit.fitting.problem import Regression
 from sparsefit.parallel import run_tasks
-from sparsefit.solver import Penalty
 from sparsefit.solver.arrays import Floats
+from sparsefit.solver.driver import NO_LIMIT, SizeLimit
+from sparsefit.solver.rank import pivoted_root
 
-# A default grid whose end is still improving is continued by a decade, at most this often.
-EXTENSIONS = 6
-_FURTHER = 10.0 ** (-np.arange(1, 21) / 20)
+DEEPEST = 1e-10  # No grid is continued below this share of its first alpha.
+MOST_ROUNDS = 100  # Of continuing a grid.
+_DECADE = 10.0 ** (-np.arange(1, 21) / 20)
 
-# A gap of this share of the loss is small enough to compare a fit with others.
-ROUGH = 1e-2
+ROUGH = 1e-2  # A gap of this share of the loss is small enough to compare a fit with others.
+NEGLIGIBLE = 1e-12  # A score, or a gain, below this share of the first is lost in rounding error.
 
-# A score, or a gain, below this share of the first score is lost in rounding error.
-NEGLIGIBLE = 1e-12
-
-
-def size_limit(penalty: Penalty, max_features: float, max_df: float = np.inf) -> SizeLimit:
-    """Marks the rows with too many non-zero coefficients, or too many degrees of freedom."""
-    if max_features == max_df == np.inf:
-        return None
-    return lambda betas: (
-        ((betas != 0).sum(axis=1) > max_features) | (penalty.degrees_of_freedom(betas) > max_df)
-    )
+#: Up to this many columns, the end of a grid is compared with least squares on all of them.
+MOST_TO_LOOK_AHEAD = 1000
 
 
 class Scored(NamedTuple):
@@ -44,113 +38,149 @@ class Scored(NamedTuple):
     spread: Floats  # The least difference that matters: a standard error, or 2 for a criterion.
     missed: Floats  # The largest gap that missed tol, in any fold, or zero.
 
-    def followed_by(self, other: "Scored") -> "Scored":
-        joined = map(np.concatenate, zip(self[1:], other[1:]))
-        return Scored(self.path.followed_by(other.path), *joined)
 
-
-@dataclass(frozen=True)
+@dataclass
 class Search:
-    """Scores the fits along a decreasing grid."""
+    """Scores the fits along a decreasing grid, which it may continue."""
 
-    problem: Problem
-    penalty: Penalty
-    limit: SizeLimit
+    problem: Regression
     alphas: Floats
-    is_default: bool  # If not, the user asked for every alpha, and hears of every missed tol.
-    extend: bool
+    limit: SizeLimit = NO_LIMIT
+    is_default: bool = True  # If not, the user asked for every alpha, and hears of every miss.
+    extend: bool = True
+    progress: bool | str = False
 
-    def by_criterion(self, rule: str, progress: bool | str) -> tuple[Path, Floats]:
-        """The path, and the criterion along it."""
+    def by_criterion(self, rule: str) -> Scored:
+        """The path, with the criterion along it."""
+        design = self.problem.design
 
-        def score(alphas: Floats) -> Scored:
-            path, missed = self._solve(self.problem, self.penalty, alphas, self.limit, progress)
-            scores = information_criterion(rule, path, self.problem)
+        def score(alphas: Floats, found: Scored | None) -> Scored:
+            path, missed = self._solve(alphas, found, self.progress)
+            scores = information_criterion(rule, path, design)
             return Scored(path, scores, np.full(len(scores), 2.0), missed)
 
+        def gain(found: Scored, share: float) -> float:
+            if found.path.response.family.is_quadratic:
+                return -design.n_obs * np.log(max(1 - share, 1e-300))
+            return share * found.path.deviances[-1]
+
         # A criterion jumps as features enter, so its trend shows only over a longer stretch.
-        return self._run(score, window=20)[:2]
+        return self._run(score, gain, window=20)
 
     def by_cv(
-        self, folds: Folds, penalize: Callable[[Problem], Penalty], **parallel: Any
-    ) -> tuple[Path, dict[str, Floats]]:
-        """The path on all the data, and the held-out error along it."""
+        self, fold: Callable[[int], tuple[Regression, Source]], n_folds: int, n_jobs: int | None
+    ) -> Scored:
+        """The path, with its held-out error. ``fold`` gives a fold's problem and its test data."""
 
-        def score(alphas: Floats) -> Scored:
-            def task(k: int) -> Any:
-                if k < 0:
-                    return self._solve(self.problem, self.penalty, alphas, self.limit)
-                train, test = folds.split(k)
-                fold = self.problem.like(train)
-                path, missed = self._solve(fold, penalize(fold), alphas)
-                return held_out_error(path, test), test.n, missed
+        def held_out(k: int, alphas: Floats) -> tuple[Any, ...]:
+            problem, test = fold(k)
+            empty = max(problem.alpha_max, alphas[0])
+            path, missed = problem.attempt_path(np.append(empty, alphas))
+            errors = test.deviance(path.columns, path.values, path.intercepts)
+            return errors[1:], errors[0], test.n, test.n_obs, missed[1:]
 
-            (path, missed), *scored = run_tasks(
-                task, range(-1, folds.count), prefer="threads", description="folds", **parallel
+        def score(alphas: Floats, found: Scored | None) -> Scored:
+            (path, missed), *folds = run_tasks(
+                lambda k: self._solve(alphas, found) if k < 0 else held_out(k, alphas),
+                range(-1, n_folds),
+                n_jobs=n_jobs,
+                prefer="threads",
+                progress=self.progress,
+                description="folds",
             )
-            errors, sizes, in_folds = map(np.array, zip(*scored))
-            missed = np.maximum(missed, in_folds.max(axis=0)[: len(missed)])
-            return Scored(path, *summarize(errors[:, : len(missed)], sizes), missed)
+            errors, null, weight, n_obs, in_folds = map(np.array, zip(*folds))
+            done = 0 if found is None else len(found.scores)
+            missed[done:] = np.maximum(missed[done:], in_folds.max(axis=0)[: len(missed) - done])
+            if found is not None:
+                errors, null = np.hstack((self.held_out.errors, errors)), self.held_out.null
+            self.held_out: HeldOut = HeldOut(errors[:, : len(missed)], null, weight, n_obs)
+            return Scored(path, *self.held_out.summarize(), missed)
 
-        path, mean, spread, _ = self._run(score, window=5)
-        return path, {"alpha": path.alphas, "mean_error": mean, "std_error": spread}
+        return self._run(score, lambda found, share: share * found.scores[-1], window=5)
 
-    def _run(self, score: Callable[[Floats], Scored], window: int) -> Scored:
-        found, last = score(self.alphas), self.alphas[-1]
-        for _ in range(EXTENSIONS * self.extend):
-            has_ended = found.path.alphas[-1] > last or found.missed.any()
-            if has_ended or not _is_improving(found, window):
-                break
-            found, last = found.followed_by(score(last * _FURTHER)), last * _FURTHER[-1]
-        return self._certify(found) if found.missed.any() else found
+    def onward(self, found: Scored) -> Floats | None:
+        """Alphas to try next whatever the trend. A search that starts on a short grid has some."""
+        return None
 
     def _solve(
-        self,
-        problem: Problem,
-        penalty: Penalty,
-        alphas: Floats,
-        limit: SizeLimit = None,
-        progress: bool | str = False,
+        self, alphas: Floats, found: Scored | None, progress: bool | str = False
     ) -> tuple[Path, Floats]:
-        """A path, and the missed gaps that are left for `_certify` to judge."""
-        if not self.is_default:
-            path = problem.path(penalty, alphas, limit, progress)
-            return path, np.zeros(len(path.alphas))
-        fits = problem.solve(penalty, alphas, limit, progress)
-        return problem.to_path(fits, penalty), np.where(fits.converged, 0.0, fits.gaps)
+        """The path so far, followed by these alphas, and its missed gaps."""
+        path, missed = self.problem.attempt_path(alphas, self.limit, progress)
+        if found is None:
+            return path, missed
+        return found.path.followed_by(path), np.append(found.missed, missed)
+
+    def _run(
+        self,
+        score: Callable[[Floats, Scored | None], Scored],
+        gain: Callable[[Scored, float], float],
+        window: int,
+    ) -> Scored:
+        alphas: Any = self.alphas
+        found = score(alphas, None)
+        for _ in range(MOST_ROUNDS * self.extend):
+            if found.path.alphas[-1] > (last := alphas[-1]) or last < 2 * DEEPEST * self.alphas[0]:
+                break
+            if (alphas := self.onward(found)) is None:
+                if not self._is_promising(found, gain, window):
+                    break
+                alphas = last * _DECADE
+            found = score(alphas, found)
+        return self._certify(found) if found.missed.any() else found
+
+    def _is_promising(
+        self, found: Scored, gain: Callable[[Scored, float], float], window: int
+    ) -> bool:
+        """Whether smaller alphas may gain enough to repay the slowest part of a path."""
+        path, scores = found.path, found.scores
+        if path.response.classes is not None and path.deviances[-1] < 1e-3 * path.deviances[0]:
+            return False  # The classes are separated.
+        worthwhile = 0.1 * found.spread[-1] + NEGLIGIBLE * abs(scores[0])
+        if len(scores) > window and scores[-window:].min() < scores[:-window].min() - worthwhile:
+            return True
+        # The error is flat until a small difference between two columns, such as a duration
+        # between two dates, can pay for the huge coefficients that it needs.
+        share = _left_to_explain(self.problem.design, path.take([-1]))
+        return scores[-1] - gain(found, share) < scores.min() - worthwhile and share > 0
 
     def _certify(self, found: Scored) -> Scored:
-        """End the path before its first missed tol if that loses nothing, or else warn.
-
-        On nearly collinear columns, rounding error puts a floor under the gaps at tiny alphas.
-        """
-        path, missed = found.path, found.missed
-        first, losses = np.flatnonzero(missed)[0], path.deviances / (2 * self.problem.n)
-        as_good = found.scores[:first] <= (found.scores + found.spread)[found.scores.argmin()]
-        if as_good.any() and (missed <= ROUGH * losses).all():
-            return Scored(path.take(slice(first)), *(column[:first] for column in found[1:]))
-        warnings.warn(
-            f"While choosing alpha, the duality gap did not reach tol={self.problem.tol:g} times "
-            f"the objective at {np.count_nonzero(missed)} alpha(s), from {path.alphas[first]:.6g} "
-            f"down. The largest gap is {missed.max():.3g}, at {path.alphas[missed.argmax()]:.6g}.",
-            ConvergenceWarning,
-            stacklevel=2,
-        )
+        """Leave the fits that missed tol out of a default path if that loses nothing, or warn."""
+        path, scores, spread, missed = found
+        kept, best = np.flatnonzero(missed == 0), scores.argmin()
+        as_good = scores[kept] <= scores[best] + spread[best] + NEGLIGIBLE * abs(scores[0])
+        # A fit between two that converged can hide little. One past the last must be roughly right.
+        is_rough = missed <= ROUGH * path.deviances / (2 * self.problem.design.n_obs)
+        if self.is_default and as_good.any() and is_rough[kept[-1] :].all():
+            return Scored(path.take(kept), *(column[kept] for column in found[1:]))
+        self.problem.warn(path.alphas, missed, "While choosing alpha, the")
         return found
 
 
-def _is_improving(found: Scored, window: int) -> bool:
-    """Whether the last few scores beat the rest by enough to repay the slowest part of a path."""
-    path, scores = found.path, found.scores
-    if path.family == "binomial" and path.deviances[-1] < 1e-3 * path.deviances[0]:
-        return False  # The classes are separated.
-    worthwhile = 0.1 * found.spread[-1] + NEGLIGIBLE * abs(scores[0])
-    return len(scores) > window and scores[-window:].min() < scores[:-window].min() - worthwhile
+def _left_to_explain(design: Standardized, fit: Path) -> float:
+    """The share of a fit's residual that the columns explain, if chance does not."""
+    columns = np.flatnonzero(design.scale)
+    if not 0 < len(columns) <= min(MOST_TO_LOOK_AHEAD, design.n_spare - 10):
+        return 0.0
+    gram = design.gram(columns)
+    if fit.response.family.is_quadratic:
+        g = design.xy[columns] - gram @ (fit.coefs[0] * fit.scale)[columns]
+        square = fit.deviances[0] / design.n_obs
+    else:
+        assert isinstance(design.source, Rows) and isinstance(design, RowDesign)
+        eta = design.source.weighed().predictors(fit.columns, fit.values)[0] + fit.intercepts
+        residual = design.loss.expand(eta)[1]
+        g, square = design.correlate(residual[None])[0, columns], residual**2 @ (1 / design.weights)
+    if square <= NEGLIGIBLE * design.null_loss:
+        return 0.0
+    root, kept = pivoted_root(gram)
+    explained = linalg.solve_triangular(root[:, kept], g[kept], trans="T", check_finite=False)
+    share = min(float(explained @ explained / square), 1.0)
+    return share if share * design.n_obs > 10 else 0.0
 
 
-def choose_from_cv(results: dict[str, Floats], rule: str) -> int:
+def choose(found: Scored, rule: str = "min") -> int:
     """The position of the least error, or of the largest alpha within a standard error of it."""
-    errors = results["mean_error"]
-    best = errors.argmin()
-    slack = results["std_error"][best] if rule == "1se" else 0.0
+    errors, best = found.scores, found.scores.argmin()
+    slack = found.spread[best] if rule == "1se" else 0.0
     return int(np.argmax(errors <= max(errors[best] * (1 + 1e-10) + slack, NEGLIGIBLE * errors[0])))

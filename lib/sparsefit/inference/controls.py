@@ -7,10 +7,15 @@ j, and the common factors, which no small set of columns can stand in for.
 
 import numpy as np
 from scipy import linalg
-from scipy.linalg import lapack
 
-from sparsefit.inference.least_squares import RANK_TOLERANCE, centred_with_constant
-from sparsefit.solver import L1, GramDesign, RowDesign, Solver
+from sparsefit.data.designs import GramDesign, RowDesign
+from sparsefit.data.storage import Dense
+from sparsefit.fitting.problem import Problem
+from sparsefit.inference.least_squares import centred_with_constant
+from sparsefit.solver.design import Design
+from sparsefit.solver.losses import Gaussian
+from sparsefit.solver.penalties import L1
+from sparsefit.solver.rank import DEPENDENT, pivoted_root, whitener
 
 #: A principal component is a common factor if its variance is this many times the largest that
 #: independent columns would give. Nearer to 1, the extra components cost power on real designs.
@@ -52,17 +57,18 @@ class Columns:
         self.basis, self.n, self.df = basis, len(X), len(X) - basis.shape[1]
         self.X = np.asfortranarray(project_out(basis, X))
         left = lengths(self.X)
-        self.usable = left > RANK_TOLERANCE * lengths(X)
+        self.usable = left > DEPENDENT**0.5 * lengths(X)
         self.scales = np.where(self.usable, left / np.sqrt(self.n), np.inf)
         self.X /= self.scales
         #: About the largest z statistic that so many columns reach by chance.
         self.chance = np.sqrt(2 * np.log(max(self.usable.sum(), 2)))
         self._gram: np.ndarray | None = None
 
-    def design(self, target: np.ndarray) -> GramDesign | RowDesign:
-        """Return the regression of ``target``, which is clear of the basis, on these columns."""
-        if self.X.shape[1] > MAX_GRAM_COLUMNS:
-            return RowDesign(self.X, target)
+    def design(self, target: np.ndarray, sizes: np.ndarray | None = None) -> Design:
+        """Return the regression of ``target``, clear of the basis, on these columns times sizes."""
+        if self.X.shape[1] > MAX_GRAM_COLUMNS or sizes is not None:
+            loss = Gaussian(target, np.full(self.n, 1 / self.n), np.zeros(self.n))
+            return RowDesign(Dense(self.X), loss, self.usable * (1.0 if sizes is None else sizes))
         if self._gram is None:
             self._gram = self.X.T @ self.X / self.n
         return GramDesign(self._gram, target @ self.X / self.n, target @ target / self.n)
@@ -81,7 +87,8 @@ class Columns:
         if copies.any():  # the solver would only reach them by driving alpha to zero
             return np.flatnonzero(copies)
         level = min(share * self.chance / np.sqrt(self.df), MAX_LEVEL)
-        return np.flatnonzero(Solver(design, L1(weights)).solve_scaled(level).coefs[0])
+        problem = Problem(design, L1(weights))
+        return np.flatnonzero(problem.coefficients(problem.scaled(level)))
 
 
 class Controls:
@@ -89,6 +96,16 @@ class Controls:
 
     ``columns`` and ``y`` are clear of the intercept and the ``forced`` columns. ``adjusted`` is
     clear of the common factors too, so that a sparse regression can describe it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sparsefit.inference.controls import Controls
+    >>> X = np.random.default_rng(0).standard_normal((100, 6))
+    >>> X[:, 1] += X[:, 0]
+    >>> controls = Controls(X, X[:, 5], forced=np.zeros(6, dtype=bool), fit_intercept=True)
+    >>> controls.neighbours(0), controls.signals_without(0)
+    (array([1]), array([5]))
     """
 
     def __init__(
@@ -172,11 +189,10 @@ def backward_elimination(columns: Columns, support: np.ndarray, y: np.ndarray) -
         return support
     X, threshold = columns.X[:, support], PRUNING_LEVEL * columns.chance
     gram = X.T @ X
-    _, pivots, rank, _ = lapack.dpstrf(gram, tol=1e-10 * gram[0, 0])
-    kept = pivots[:rank] - 1
+    rank = len(kept := pivoted_root(gram)[1])
     inverse = np.linalg.inv(gram[np.ix_(kept, kept)])
     coef = inverse @ (y @ X)[kept]
-    rss = max(np.sum((y - X[:, kept] @ coef) ** 2), RANK_TOLERANCE**2 * (y @ y))
+    rss = max(np.sum((y - X[:, kept] @ coef) ** 2), DEPENDENT * (y @ y))
     dropped = np.zeros(rank, dtype=bool)
     for size in range(rank, 0, -1):
         gains = np.divide(coef**2, inverse.diagonal(), np.full(rank, np.inf), where=~dropped)
@@ -195,9 +211,8 @@ def new_directions(basis: np.ndarray, X: np.ndarray) -> np.ndarray:
     """Return orthonormal columns for what ``X`` adds to the span of an orthonormal ``basis``."""
     if not X.size:
         return X
-    added = project_out(basis, X) / np.maximum(lengths(X), np.finfo(float).tiny)
-    Q, R, _ = linalg.qr(added, mode="economic", pivoting=True, check_finite=False)
-    return Q[:, np.abs(R.diagonal()) > RANK_TOLERANCE]
+    added = project_out(basis, X).T
+    return (whitener(added, squares=np.vecdot(X.T, X.T)) @ added).T
 
 
 def extended(basis: np.ndarray, X: np.ndarray) -> np.ndarray:
@@ -208,7 +223,7 @@ def extended(basis: np.ndarray, X: np.ndarray) -> np.ndarray:
 def unexplained(basis: np.ndarray, vector: np.ndarray) -> np.ndarray:
     """Return the residual of a vector on an orthonormal basis: zero, if it is only rounding."""
     residual = project_out(basis, vector)
-    return residual * (residual @ residual > RANK_TOLERANCE**2 * (vector @ vector))
+    return residual * (residual @ residual > DEPENDENT * (vector @ vector))
 
 
 def project_out(basis: np.ndarray, X: np.ndarray) -> np.ndarray:

@@ -13,7 +13,12 @@ from sparsefit.inference.linear_fit import LinearFit
 
 
 def high_dimensional_fit(
-    X: np.ndarray, y: np.ndarray, *, forced: np.ndarray | None = None, fit_intercept: bool = True
+    X: np.ndarray,
+    y: np.ndarray,
+    *,
+    forced: np.ndarray | None = None,
+    fit_intercept: bool = True,
+    weights: np.ndarray | None = None,
 ) -> LinearFit:
     """Estimate each coefficient by least squares on its column and that column's `Controls`.
 
@@ -26,22 +31,23 @@ def high_dimensional_fit(
     """
     n, p = X.shape
     forced = np.zeros(p, dtype=bool) if forced is None else forced
-    controls = Controls(X, y, forced, fit_intercept)
-    terms, means = centred_with_constant(X) if fit_intercept else (X, 0.0)
+    terms, means = centred_with_constant(X) if fit_intercept else (X, np.zeros(p))
     fixed = np.append(forced, True) if fit_intercept else forced
-    weights = [
+    # The other terms are blind to the level of y, so taking it off only spares them rounding.
+    level, root = y[0] * fit_intercept, np.ones(n) if weights is None else np.sqrt(weights)
+    terms, target = terms * root[:, None], (y - level) * root
+    controls = Controls(terms, target, fixed, False)
+    columns = [
         _fixed_influence(terms, fixed, j, controls) if fixed[j] else _influence(j, controls)
         for j in range(p)
     ]
     if fit_intercept:  # the one term that centring would change
-        weights.append(_fixed_influence(terms + means, fixed, p, controls))
-    influence = np.column_stack(weights)
+        columns.append(_fixed_influence(terms + np.outer(root, means), fixed, p, controls))
+    influence = np.column_stack(columns)
     identified = np.count_nonzero(influence, axis=0) > 0
     if len(fixed) <= n:
         identified &= LeastSquares(X, y, fit_intercept).identified
-    # The other terms are blind to the level of y, so taking it off only spares them rounding.
-    level = y[0] if fit_intercept else 0.0
-    coef = (y - level) @ influence
+    coef = target @ influence
     coef[p:] += level
     basis, residuals = controls.refit(controls.signals)
     return LinearFit(coef, influence, identified, residuals, basis)

@@ -1,19 +1,12 @@
 """Least squares on the full model, for designs of any rank. Arrays in, arrays out."""
 
 import numpy as np
-from scipy.linalg import lapack
 
 from sparsefit.inference.linear_fit import LinearFit
-
-#: With columns of unit length, a direction shorter than this counts as an exact dependence. It is
-#: the tolerance of R's ``lm``, and lies above the rounding of data stored to eight digits.
-RANK_TOLERANCE = 1e-7
+from sparsefit.solver.rank import independent, stable_inverse_root
 
 #: A larger share in an exact dependence is never put down to rounding.
 MAX_NULL_SHARE = 1e-4
-
-#: The normal equations lose about log10(variance inflation) digits; past this the SVD takes over.
-MAX_INFLATION = 1e5
 
 
 class LeastSquares(LinearFit):
@@ -23,17 +16,25 @@ class LeastSquares(LinearFit):
     ``coef`` is one of the solutions and ``identified`` marks the terms on which all of them agree.
     """
 
-    def __init__(self, X: np.ndarray, y: np.ndarray, intercept: bool = False) -> None:
-        self.X, self.y, self.intercept, self.n = X, y, intercept, len(y)
+    def __init__(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        intercept: bool = False,
+        weights: np.ndarray | None = None,
+    ) -> None:
+        self.X, self.y, self.intercept, self.weights, self.n = X, y, intercept, weights, len(y)
         self._means: np.ndarray | None
         design, self._means = centred_with_constant(X) if intercept else (X, None)
+        y_mean = y[0] + (y - y[0]).mean() if intercept else 0.0
+        residuals = y - y_mean
+        if weights is not None:  # Residuals and influence are then those of the rescaled rows.
+            design, residuals = design * np.sqrt(weights)[:, None], residuals * np.sqrt(weights)
         self.gram = design.T @ design
         self._root, self._null, self._rounding = _inverse_root(design, self.gram)
         self.rank = self._root.shape[1]
         # Columns are kept contiguous, because every variance is a sum down the rows.
         basis = (self._root.T @ design.T).T
-        y_mean = y[0] + (y - y[0]).mean() if intercept else 0.0
-        residuals = y - y_mean
         coordinates = residuals @ basis
         residuals -= basis @ coordinates
         root = self._root
@@ -71,18 +72,6 @@ def _lengths(gram: np.ndarray) -> np.ndarray:
     return np.where(lengths > 0, lengths, 1.0)
 
 
-def stable_inverse_root(gram: np.ndarray) -> np.ndarray | None:
-    """Return R with R R' the inverse of ``gram``, or None if that would lose too many digits."""
-    if not len(gram):
-        return gram
-    factor, failed = lapack.dpotrf(gram)
-    if failed:
-        return None
-    root = lapack.dtrtri(factor)[0]
-    inflation = np.vecdot(root, root) * gram.diagonal()
-    return root if inflation.max() < MAX_INFLATION else None
-
-
 def _inverse_root(design: np.ndarray, gram: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """Return R with ``design @ R`` orthonormal, the null space, and a bound on its rounding."""
     n, p = design.shape
@@ -91,7 +80,7 @@ def _inverse_root(design: np.ndarray, gram: np.ndarray) -> tuple[np.ndarray, np.
         return root, np.empty((p, 0)), 0.0
     lengths = _lengths(gram)
     _, singular, directions = np.linalg.svd(design / lengths, full_matrices=n < p)
-    rank = np.count_nonzero(singular > RANK_TOLERANCE * singular[0])
+    rank = np.count_nonzero(independent(singular**2))
     rounding = 10 * max(singular[rank:].max(initial=0), 1e-14 * singular[0])
     directions = directions.T / lengths[:, None]
     return directions[:, :rank] / singular[:rank], directions[:, rank:], rounding

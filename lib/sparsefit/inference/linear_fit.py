@@ -8,8 +8,6 @@ from scipy import special
 
 from sparsefit.inference.variances import covariance_root, sum_of_squares
 
-TINY = 1e-150  # Stands in for the zero standard error of an exact fit.
-
 
 class Intervals(NamedTuple):
     """Estimates with their standard errors, degrees of freedom, tests of zero and intervals."""
@@ -58,10 +56,10 @@ class LinearFit:
         """
         influence = self.influence if contrasts is None else self.influence @ contrasts.T
         known = self.identified if contrasts is None else self.estimable(contrasts)
-        root, df = covariance_root(
-            influence, self.residuals, self.basis, cov_type, groups, hac_lags
-        )
-        return np.where(known, np.sqrt(sum_of_squares(root)), np.nan), df
+        unit = np.abs(self.residuals).max() or 1.0  # Squares in the units of y may underflow.
+        errors = self.residuals / unit
+        root, df = covariance_root(influence, errors, self.basis, cov_type, groups, hac_lags)
+        return np.where(known, unit * np.sqrt(sum_of_squares(root)), np.nan), df
 
     def intervals(
         self,
@@ -116,7 +114,8 @@ def t_intervals(
     An estimate with no standard error is withheld.
     """
     estimate = estimate + 0 * std_err
-    statistic = np.abs(estimate) / np.maximum(std_err, TINY)
+    size = np.abs(estimate)
+    statistic = size / np.maximum(std_err, 1e-100 * size + 5e-324)  # An exact fit has no error.
     half_width = special.stdtrit(df, (1 + level) / 2) * std_err
     p_value = 2 * special.stdtr(df, -statistic)
     return Intervals(estimate, std_err, df, p_value, estimate - half_width, estimate + half_width)

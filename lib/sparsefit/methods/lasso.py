@@ -1,17 +1,18 @@
-"""The lasso, which the adaptive lasso and transfer both build on."""
+"""The lasso."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
-from sparsefit.data.rows import by_column, select_columns
+from sparsefit.data.schema import Schema
+from sparsefit.data.standardized import Source, Standardized
 from sparsefit.data.tables import check_vector
-from sparsefit.fitting.estimator import PenalizedClassifier, PenalizedModel, PenalizedRegressor
+from sparsefit.fitting.estimator import PenalizedModel, PenalizedRegressor
 from sparsefit.fitting.path import Path
-from sparsefit.fitting.problem import N_ALPHAS, Problem, Source, check_alphas, check_source
-from sparsefit.solver import L1
+from sparsefit.fitting.prediction import LinearClassifier
 from sparsefit.solver.arrays import Floats, Mask
+from sparsefit.solver.penalties import L1
 
 
 def lasso_path(
@@ -23,6 +24,7 @@ def lasso_path(
     unpenalized: Any = None,
     family: str = "gaussian",
     sample_weight: Any = None,
+    frequency_weights: bool = False,
     offset: Any = None,
     fit_intercept: bool = True,
     standardize: bool = True,
@@ -48,7 +50,9 @@ def lasso_path(
     family : {"gaussian", "binomial", "poisson"}
         A binomial y has two labels, and the model is for the one that sorts last.
     sample_weight : array of shape (n_samples,), optional
-        Frequencies: a weight of 2 equals repeating the row.
+        Relative weights. Each row is one observation, so their scale changes nothing.
+    frequency_weights : bool
+        The weights count observations instead: a weight of 2 equals repeating the row.
     offset : array of shape (n_samples,), optional
         Added to the linear predictor, such as the log of a count's exposure.
     fit_intercept : bool
@@ -73,31 +77,7 @@ def lasso_path(
     >>> sf.lasso_path(X, y, alphas=[1.0], fit_intercept=False, standardize=False).coefs.round(6)
     array([[ 6., -3.,  0.]])
     """
-    source, alphas = check_source(X, y, sample_weight, offset, family), check_alphas(alphas)
-    weights = _check_weights(penalty_weights, source)
-    free = select_columns("unpenalized", unpenalized, source.names, source.n_features)
-    problem = Problem(
-        source,
-        fit_intercept=fit_intercept,
-        standardize=standardize,
-        free=free | (weights == 0),
-        tol=tol,
-        n_alphas=N_ALPHAS if alphas is None else len(alphas),
-    )
-    path = problem.path(L1(np.where(problem.free, np.inf, weights)), alphas, progress=progress)
-    return path if offset is None else replace(path, has_offset=True)
-
-
-def _check_weights(penalty_weights: Any, source: Source) -> Floats:
-    if penalty_weights is None:
-        return np.ones(source.n_features)
-    weights = by_column(penalty_weights, "penalty_weights", source.names)
-    weights = check_vector(weights, "penalty_weights", source.n_features, allow_inf=True)
-    if weights.min() < 0:
-        j = int(weights.argmin())
-        column = j if source.names is None else source.names[j]
-        raise ValueError(f"penalty_weights is negative for column {column!r}.")
-    return weights
+    return Lasso._path(**locals())
 
 
 @dataclass(eq=False, repr=False)
@@ -106,11 +86,21 @@ class _LassoModel(PenalizedModel):
     penalty_weights: Any = None
 
     def _free(self, source: Source) -> Mask:
-        return super()._free(source) | (_check_weights(self.penalty_weights, source) == 0)
+        return super()._free(source) | (self._weights(source.schema) == 0)
 
-    def _penalty(self, problem: Problem) -> L1:
-        weights = _check_weights(self.penalty_weights, problem.source)
-        return L1(np.where(problem.free, np.inf, weights))
+    def _penalty(self, design: Standardized) -> L1:
+        return L1(np.where(design.settings.free, np.inf, self._weights(design.source.schema)))
+
+    def _weights(self, schema: Schema) -> Floats | float:
+        if self.penalty_weights is None:
+            return 1.0
+        weights = schema.by_column("penalty_weights", self.penalty_weights)
+        weights = check_vector(weights, "penalty_weights", schema.n_features, allow_inf=True)
+        if weights.min() < 0:
+            raise ValueError(
+                f"penalty_weights is negative for column {schema.name(weights.argmin())}."
+            )
+        return weights
 
 
 @dataclass(eq=False, repr=False)
@@ -126,19 +116,21 @@ class Lasso(_LassoModel, PenalizedRegressor):
         The values that "cv" and the criteria choose from. By default the grid of `lasso_path`,
         continued downwards for as long as the fits at its end keep improving.
     cv : int, splitter or list of splits
-        An integer shuffles the rows into that many folds. Each fold is standardised anew.
+        An integer shuffles the rows into that many folds, in a way that does not depend on their
+        order. Each fold is standardised anew.
     cv_rule : {"min", "1se"}
         The least held-out error, or the largest alpha within one standard error of it.
     refit : bool
-        After choosing alpha, re-estimate the selected coefficients without the penalty.
+        After choosing alpha, re-estimate the selected coefficients without the penalty: by
+        maximum likelihood, or by Firth's method if they separate the data.
     max_features : int, optional
         Raise alpha if need be, so that at most this many penalised features are selected.
     n_jobs : int, optional
         How many folds to fit at once.
     random_state : int
         Seeds the shuffling of the folds.
-    penalty_weights, unpenalized, family, fit_intercept, standardize, tol, progress
-        As for `lasso_path`.
+    penalty_weights, unpenalized, family, frequency_weights, fit_intercept, standardize, tol
+        As for `lasso_path`, as is ``progress``.
 
     Attributes
     ----------
@@ -171,7 +163,7 @@ class Lasso(_LassoModel, PenalizedRegressor):
     family: str = "gaussian"
 
 
-class LassoClassifier(_LassoModel, PenalizedClassifier):
+class LassoClassifier(LinearClassifier, _LassoModel):
     """Logistic regression on two classes with the lasso penalty.
 
     It has the parameters and attributes of `Lasso`, except ``family`` and the "noise" rule.

@@ -1,4 +1,4 @@
-"""The problem restricted to a working set, for other families: proximal Newton."""
+"""The problem restricted to a working set, for other losses: proximal Newton."""
 
 import itertools
 import math
@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsefit.solver.arrays import Floats, Indices
-from sparsefit.solver.designs import RowDesign
-from sparsefit.solver.kernels.minimize import Norm, evaluate_dual_norm, evaluate_norm
-from sparsefit.solver.projection import whitener
-from sparsefit.solver.quadratic import GAP_FLOOR, WeightedQuadratic
-from sparsefit.solver.subproblems import Batch, WorkingSet
+from sparsefit.solver.design import Columns
+from sparsefit.solver.kernels.minimize import evaluate_dual_norm, evaluate_norm
+from sparsefit.solver.kernels.operations import Norm
+from sparsefit.solver.quadratic import GAP_FLOOR, ROUNDING, WeightedQuadratic
+from sparsefit.solver.rank import whitener
+from sparsefit.solver.working_sets import Batch, WorkingSet
 
 MOST_STEPS = 200
+PATIENCE = 10  # Steps in a row that gain nothing, in the objective or the gap, before giving up.
 SLOW = 0.15  # A Hessian is kept, across alphas too, while each step cuts the gap to this share.
 
 
@@ -21,16 +23,16 @@ class Point(NamedTuple):
     beta: Floats
     gamma: Floats  # Coefficients of the free columns.
     eta: Floats
-    loss: float
     size: float  # J(beta)
-    residual: Floats  # Weighted, as is the variance.
-    variance: Floats
+    loss: float
+    residual: Floats  # Weighted, as is the curvature.
+    curvature: Floats
 
 
 class Likelihood(WorkingSet):
     """Minimises a quadratic model of the loss, again and again."""
 
-    def __init__(self, design: RowDesign) -> None:
+    def __init__(self, design: Columns) -> None:
         super().__init__(design)
         self.gamma = design.null_free
         self.model: WeightedQuadratic | None = None
@@ -62,19 +64,9 @@ class Likelihood(WorkingSet):
         return Batch(*map(np.array, zip(*rows, strict=True)))
 
     def _at(self, J: Norm, beta: Floats, gamma: Floats) -> Point:
-        design, weights = self.design, self.design.weights
-        eta = self.transposed @ beta + gamma.dot(design.free) + design.offset
-        losses, residual, variance = design.family.expand(design.y, eta)
-        size = evaluate_norm(J, beta)
-        return Point(
-            beta,
-            gamma,
-            eta,
-            float(weights.dot(losses)),
-            size,
-            weights * residual,
-            weights * variance,
-        )
+        loss = self.design.loss
+        eta = self.transposed @ beta + gamma.dot(self.design.free) + loss.offset
+        return Point(beta, gamma, eta, evaluate_norm(J, beta), *loss.expand(eta))
 
     def _start(self, J: Norm, alpha: float) -> Point:
         """The last solution, or if it is better, a parabola in log alpha through the last three."""
@@ -92,43 +84,50 @@ class Likelihood(WorkingSet):
     def _minimize(
         self, J: Norm, alpha: float, tol: float, point: Point
     ) -> tuple[Point, float, Floats]:
-        design, last_gap, caution = self.design, np.inf, 1.0
+        design, last_gap, forcing = self.design, np.inf, 1.0
+        least_objective, least_gap, idle = np.inf, np.inf, 0
         if design.null_loss == 0:  # The free columns already fit y.
-            return point, 0.0, np.zeros(len(design.y))
+            return point._replace(loss=0.0), 0.0, np.zeros(len(point.eta))
         for step in range(MOST_STEPS + 1):
             # The dual point is the residual after a Newton step in the free columns.
-            T = whitener(design.free, point.variance)
-            nudge = T.dot(design.free.dot(point.residual)).dot(T)
-            theta = point.residual - point.variance * nudge.dot(design.free)
+            T = whitener(design.free, point.curvature)
+            free_step = T.dot(design.free.dot(point.residual)).dot(T)
+            theta = point.residual - point.curvature * free_step.dot(design.free)
             g = self.block @ theta
             s = alpha / max(alpha, evaluate_dual_norm(J, g))
             objective = point.loss + alpha * point.size
             allowed = tol * objective + GAP_FLOOR * design.null_loss
             gap = max(alpha * point.size - s * float(g.dot(point.beta)), 0.0)
+            gains = objective < least_objective - 0.01 * allowed or gap < 0.5 * least_gap
+            least_objective, least_gap = min(objective, least_objective), min(gap, least_gap)
+            idle = 0 if gains else idle + 1
+            is_rounding = (
+                idle and gap < 10 * ROUNDING * np.abs(point.beta).sum() ** 2 * point.curvature.sum()
+            )
+            is_last = step == MOST_STEPS or idle == PATIENCE or is_rounding
             # A warm start can be within tol and yet have the wrong pattern, so it takes a step.
-            if step and gap <= allowed or step == MOST_STEPS:  # Only now is the costly part needed.
-                dual = s * theta / design.weights
-                gap += max(design.weights @ design.family.divergence(design.y, point.eta, dual), 0)
-                if gap <= allowed or step == MOST_STEPS:
+            if step and gap <= allowed or is_last:  # Only now is the costly part needed.
+                gap += design.loss.gap(point.eta, s * theta)
+                if gap <= allowed or is_last:
                     break
             if gap > SLOW * last_gap > 0:
                 self.model = None
             if gap > 0.9 * last_gap > 0:  # The model's own gap can understate the true one.
-                caution = max(0.1 * caution, 1e-6)
+                forcing = max(0.1 * forcing, 1e-6)
             last_gap = gap
             accuracy = max(0.2 * allowed, 1e-3 * min(gap, objective) ** 2 / objective)
-            point = self._newton_step(J, alpha, point, g, nudge, caution * accuracy)
+            point = self._newton_step(J, alpha, point, g, free_step, forcing * accuracy)
         return point, gap, theta
 
     def _newton_step(
-        self, J: Norm, alpha: float, point: Point, g: Floats, nudge: Floats, accuracy: float
+        self, J: Norm, alpha: float, point: Point, g: Floats, free_step: Floats, accuracy: float
     ) -> Point:
         if self.model is None:
-            self.model = WeightedQuadratic(point.variance, self.design.free, len(self.columns))
+            self.model = WeightedQuadratic(point.curvature, self.design.free, len(self.columns))
             self.model.cover(self.block)
         beta = self.model.step(J, alpha, g, point.beta, 2 * point.loss, accuracy)
         direction = beta - point.beta
-        free_direction = nudge - direction.dot(self.model.V).dot(self.model.T)
+        free_direction = free_step - direction.dot(self.model.V).dot(self.model.T)
         ceiling = point.loss + alpha * point.size + 1e-12 * self.design.null_loss
         for halvings in range(40):
             t = 0.5**halvings

@@ -9,7 +9,7 @@ from sparsefit.solver.kernels import columns
 SMALL = 100_000  # Entries. A matrix this small stays in the cache, where BLAS does as well.
 
 
-def _by_lines(X: Floats) -> tuple[Floats, bool]:
+def by_lines(X: Floats) -> tuple[Floats, bool]:
     """X or its transpose in C order, read-only so that one compiled version serves all input."""
     transposed = not X.flags.c_contiguous
     lines = np.ascontiguousarray(X.T if transposed else X).view()
@@ -17,21 +17,11 @@ def _by_lines(X: Floats) -> tuple[Floats, bool]:
     return lines, transposed
 
 
-def column_sums(X: Matrix, w: Floats, r: Floats) -> Floats:
-    """The three rows ``w @ X``, ``w @ X**2`` and ``r @ X``."""
-    if sparse.issparse(X):
-        with np.errstate(over="ignore"):
-            squares = sparse.csc_array((X.data**2, X.indices, X.indptr), shape=X.shape)
-        return np.array([w @ X, w @ squares, r @ X])
-    lines, transposed = _by_lines(X)
-    return columns.column_sums(lines, w, r, transposed)
-
-
 def few_times(R: Floats, X: Matrix) -> Floats:
     """``R @ X``, for R of a few rows."""
     if sparse.issparse(X) or len(R) == 1 or X.size < SMALL:
         return np.ascontiguousarray(R @ X)
-    lines, transposed = _by_lines(X)
+    lines, transposed = by_lines(X)
     if not transposed:
         return columns.combine_rows(np.ascontiguousarray(R), lines)
     padded = np.zeros((len(R) + -len(R) % 4, len(X)))

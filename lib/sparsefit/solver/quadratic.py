@@ -6,10 +6,12 @@ from scipy import sparse
 from sparsefit.solver.arrays import Floats, Matrix
 from sparsefit.solver.kernels.cholesky import Factor
 from sparsefit.solver.kernels.gram import Gram, ImplicitGram, StoredGram, multiply
-from sparsefit.solver.kernels.minimize import Norm, minimize_along
-from sparsefit.solver.projection import whitener
+from sparsefit.solver.kernels.minimize import minimize_along
+from sparsefit.solver.kernels.operations import Norm
+from sparsefit.solver.rank import whitener
 
 GAP_FLOOR = 1e-14  # Times the null objective: the part of a gap that rounding can explain.
+ROUNDING = 1e-16  # Times the squared l1 norm of a fit: the doubt in a gap from the kernels.
 LARGEST_FACTOR = 4000  # 128 MB. Larger patterns are solved by first-order steps alone.
 LARGEST_GRAM = 8000  # 512 MB. Larger working sets update residuals instead.
 PATIENCE = 200  # Kernel calls at one alpha before giving up.
@@ -66,19 +68,18 @@ class Quadratic:
         """Move beta along the alphas. Returns its values, and the loss, objective and gap."""
         values, scores = np.empty((len(alphas), len(beta))), np.empty((len(alphas), 3))
         done, calls, record = 0, 0, NO_RECORD
-        while done < len(alphas):
+        for _ in range((PATIENCE + 1) * len(alphas)):
             solved = minimize_along(
                 J, self.G, xy, yy, alphas[done:], tols[done:], floor,
                 beta, self.trend, self.image, self.factor, values[done:], scores[done:],
             )  # fmt: skip
-            done += solved
+            if solved:
+                done, calls, record = done + solved, 0, NO_RECORD
             if done == len(alphas):
                 break
-            if solved:
-                calls, record = 0, NO_RECORD
             if calls < PATIENCE and (scores[done, 1:] < record * (1 - 1e-14, 0.9)).any():
                 calls, record = calls + 1, np.minimum(record, scores[done, 1:])
-            else:  # Stalled. The caller sees the gap, and warns.
+            else:  # Stalled. The caller sees the gap.
                 done, calls, record = done + 1, 0, NO_RECORD
         return values, scores
 
@@ -118,6 +119,13 @@ class WeightedQuadratic(Quadratic):
         else:
             self.V = np.concatenate((self.V, block[old:] @ loadings))
             self.enlarge(self._stored(block, old), m)
+
+    def gram(self, block: Matrix) -> Floats:
+        """G for a whole block, as a matrix, in place of covering it."""
+        self.V = block @ (self.basis * self.weights).T
+        if sparse.issparse(block):
+            return (block.multiply(self.weights) @ block.T).toarray() - self.V @ self.V.T
+        return self._stored(block, 0).matrix[: len(block), : len(block)]
 
     def _stored(self, block: Floats, old: int) -> StoredGram:
         assert isinstance(self.G, StoredGram)

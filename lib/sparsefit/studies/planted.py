@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from sparsefit.data.rows import select_columns
+from sparsefit.data.schema import Schema
 from sparsefit.data.tables import check_matrix
 from sparsefit.fitting.plots import axes, literal, show_any_script
 from sparsefit.methods.slope.selector import SlopeSelector
@@ -146,7 +146,7 @@ def planted_signal_check(
     last = _last_step(selector)
     matrix, names = check_matrix(X)
     covariates = getattr(last, "unpenalized", None)
-    counted = ~select_columns("unpenalized", covariates, names, matrix.shape[1])
+    counted = ~Schema(names, matrix.shape[1]).select("unpenalized", covariates)
     spread = matrix.max(axis=0) - matrix.min(axis=0)
     candidates = np.flatnonzero(counted & (_dense(spread).ravel() > 0))
     if n_signals is None:

@@ -12,7 +12,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sparsefit import AdaptiveLasso, Moments
 from sparsefit.inference.least_squares import LeastSquares
-from sparsefit.methods.adaptive.arrays import adaptive_fit
 from sparsefit.methods.adaptive.knots import find_knots
 
 RULES = ["bic", "ebic", "aic", "cv", "noise"]
@@ -50,28 +49,20 @@ def test_knots_match_lars_where_terms_also_leave(seed):
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((30, 12)) @ rng.standard_normal((12, 12))
     y, weights = rng.standard_normal(30), rng.uniform(0.5, 2, 12)
-    alphas, mean_squares, coefs = find_knots(X.T @ X / 30, X.T @ y / 30, y @ y / 30, weights)
-    expected, _, path = lars_path(X / weights, y, method="lasso")
-    assert len(alphas) > 13
-    assert_allclose(alphas, expected, atol=1e-7)
-    assert_allclose(coefs, path.T / weights, atol=1e-6)
-    assert_allclose(mean_squares, np.mean((y - coefs @ X.T) ** 2, axis=1))
+    alphas = find_knots(X.T @ X / 30, X.T @ y / 30, weights)
+    assert len(alphas) > 12
+    assert_allclose([*alphas, 0], lars_path(X / weights, y, method="lasso")[0], atol=1e-7)
 
 
 @pytest.mark.parametrize("cap", [None, 2.0])
 @pytest.mark.parametrize("intercept", [False, True])
 @pytest.mark.parametrize("seed", range(4))
-def test_bic_is_least_over_the_whole_path_on_both_routes(seed, intercept, cap):
+def test_bic_is_least_over_the_whole_path(seed, intercept, cap):
     X, y = draw(seed=seed)
     options = {"fit_intercept": intercept}
     model = AdaptiveLasso(max_alpha=cap and cap / 300, **options).fit(X, y)
     dense = AdaptiveLasso(alphas=np.geomspace((cap or 900) / 300, 1e-7, 1500), **options).fit(X, y)
     assert dense.criterion_.min() - 0.2 < model.criterion_.min() <= dense.criterion_.min() + 1e-5
-    full = LeastSquares(X, y, intercept)
-    fit = adaptive_fit(full, max_lambda=cap)
-    assert_allclose(fit.coef, model.coef_, atol=1e-4)
-    assert_array_equal(fit.coef != 0, model.coef_ != 0)
-    assert_allclose(adaptive_fit(full, lam=fit.lam).coef, fit.coef, atol=1e-4)
 
 
 @pytest.mark.parametrize("rule", RULES)

@@ -78,11 +78,12 @@ def test_groups_make_the_errors_clustered_however_they_are_spelt():
     assert not np.allclose(at_fit["std_err"], summary(X, y)["std_err"])
 
 
-def test_whole_weights_repeat_rows_and_others_give_weighted_least_squares():
+def test_frequencies_repeat_rows_and_others_give_weighted_least_squares():
     X, y = draw()
     counts = np.arange(120) % 3
     rows = np.repeat(np.arange(120), counts)
-    assert_allclose(summary(X, y, counts)[NUMBERS], summary(X.iloc[rows], y.iloc[rows])[NUMBERS])
+    counted = AdaptiveLasso(frequency_weights=True).fit(X, y, counts).summary()
+    assert_allclose(counted[NUMBERS], summary(X.iloc[rows], y.iloc[rows])[NUMBERS])
     weights = counts + 0.5
     oracle = sm.WLS(y, sm.add_constant(X, prepend=False), weights).fit(cov_type="HC3")
     assert_allclose(

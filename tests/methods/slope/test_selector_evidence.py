@@ -34,7 +34,7 @@ def test_statistic_is_that_of_least_squares_on_the_controls():
     others = np.union1d(found.controls.neighbours(10), found.controls.signals_without(10))
     assert {9, 11, 50} <= set(others)
     oracle = sm.OLS(y, sm.add_constant(X[:, [10, *others]])).fit()
-    assert found.verdict(10)[:2] == pytest.approx((oracle.params[1], oracle.tvalues[1]))
+    assert found.test(10)[:2] == pytest.approx((oracle.params[1], oracle.tvalues[1]))
 
 
 def test_pvalues_are_valid_beside_a_signal():
@@ -44,5 +44,5 @@ def test_pvalues_are_valid_beside_a_signal():
     for _ in range(400):
         X = autoregressive_design(150, 12, 0.7, rng)
         found = evidence(X, 0.6 * X[:, 5] + rng.standard_normal(150))
-        pvalues += [found.verdict(4).p_value, found.verdict(6).p_value]
+        pvalues += [found.test(4).p_value, found.test(6).p_value]
     assert 0.06 < np.mean(np.array(pvalues) <= 0.1) < 0.13

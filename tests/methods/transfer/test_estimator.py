@@ -11,7 +11,7 @@ import sparsefit as sf
 
 
 @parametrize_with_checks(
-    [sf.TransLasso(), sf.TransLasso("paper"), sf.TransLassoClassifier()],
+    [sf.TransLasso(), sf.TransLasso("paper", frequency_weights=True), sf.TransLassoClassifier()],
     expected_failed_checks=lambda _: {"check_supervised_y_2d": "one column is fine, so no warning"},
 )
 def test_scikit_learn(estimator, check):

@@ -100,7 +100,7 @@ def test_integer_weights_equal_repeated_rows(small, family, method):
     problem, rng = small(family=family, n_features=16), np.random.default_rng(0)
     (X, y), *sources = [(problem.X, problem.y), *problem.sources]
     counts, folds = rng.integers(0, 4, (5, 80)), np.arange(50) % 3
-    options = {"family": family, "method": method, "tol": 1e-9}
+    options = {"family": family, "method": method, "tol": 1e-9, "frequency_weights": True}
     weighted = [(X, y), *((*s, {"sample_weight": w}) for s, w in zip(sources, counts[1:]))]
     own = counts[0, :50]
     found = fit(weighted, options | {"cv": PredefinedSplit(folds)}, sample_weight=own)

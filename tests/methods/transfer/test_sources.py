@@ -21,7 +21,7 @@ IMPOSSIBLE = sf.Moments(9.0, np.zeros(4), 0.0, np.eye(4), np.full(4, 2.0), 1.0)
         ((X.drop(columns="c"), y), "Missing: 'c'"),
         ((X.assign(e=1.0), y), "Extra: 'e'"),
         (sf.Moments.from_data(X.rename(columns={"c": "C"}), y), "Missing: 'c'. Extra: 'C'"),
-        ((X.to_numpy()[:, :3], y), "3 columns, and the target has 4"),
+        ((X.to_numpy()[:, :3], y), "3 columns, not 4"),
         ((X.assign(b=np.nan), y), "'b'.*NaN.*30 rows"),
         ((X.assign(b="1,5"), y), "'b'.*text"),
         ((X, y[::-1]), "index of y"),

@@ -1,7 +1,7 @@
 """The adaptive lasso as a scikit-learn estimator."""
 
 import math
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -9,23 +9,28 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from sparsefit.data.moments import Moments
-from sparsefit.data.rows import Data, column_labels
+from sparsefit.data.rows import Rows
+from sparsefit.data.standardized import Standardized
 from sparsefit.fitting.criteria import CRITERIA, noise_level
 from sparsefit.fitting.estimator import PenalizedRegressor
 from sparsefit.fitting.folds import Folds
 from sparsefit.fitting.path import Path
-from sparsefit.fitting.problem import Problem, Source
+from sparsefit.fitting.problem import Regression
+from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.inference.multiple_testing import ADJUSTMENTS
+from sparsefit.inference.sample import FullModel, Sample, classical_intervals
+from sparsefit.inference.tables import check_errors, check_level, interval_columns, summary_table
 from sparsefit.methods.adaptive.first_stage import FIRST_STAGES, AdaptivePenalty, first_stage
+from sparsefit.methods.adaptive.paper import paper_inference
 from sparsefit.methods.adaptive.plots import plot_intervals
-from sparsefit.methods.adaptive.sample import FullModel, Sample
-from sparsefit.methods.adaptive.summary import METHODS, check_level, from_moments, from_rows
 from sparsefit.options import check_number, check_option
-from sparsefit.solver import L1, Penalty
-from sparsefit.solver.arrays import Floats
+from sparsefit.solver.arrays import Floats, Indices
+from sparsefit.solver.penalties import L1
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+METHODS = ("auto", "least_squares", "high_dimensional", "paper")
 
 
 @dataclass(eq=False, repr=False)
@@ -33,7 +38,8 @@ class AdaptiveLasso(PenalizedRegressor):
     """The lasso with weights ``1 / |first stage| ** gamma``, and intervals for every feature.
 
     Features that a first estimate finds large are hardly shrunk, and small ones are dropped. The
-    fitted model keeps a copy of its data, which :meth:`summary` needs.
+    fitted model keeps a copy of its data, which :meth:`summary` needs. ``groups`` in ``fit``
+    also makes its errors cluster-robust.
 
     Parameters
     ----------
@@ -53,7 +59,7 @@ class AdaptiveLasso(PenalizedRegressor):
         ``RSS + lambda * penalty`` is ``max_alpha = cap / (2 n)``, and depends on y's units.
     alphas, cv, cv_rule, unpenalized, refit, max_features, fit_intercept, standardize, tol
         As in :class:`Lasso`.
-    n_jobs, random_state, progress
+    frequency_weights, n_jobs, random_state, progress
         As in :class:`Lasso`.
 
     Attributes
@@ -91,19 +97,6 @@ class AdaptiveLasso(PenalizedRegressor):
     first_stage: str = "auto"
     max_alpha: float | None = None
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, offset: Any = None
-    ) -> Self:
-        """Fit the first stage, choose alpha if it is a rule, and fit.
-
-        The arguments are those of :meth:`Lasso.fit`. Here ``groups`` also makes the errors of
-        :meth:`summary` cluster-robust.
-        """
-        super().fit(X, y, sample_weight, groups=groups, offset=offset)
-        if isinstance(X, pd.DataFrame):
-            self._sample: Any = replace(self._sample, index=X.index)
-        return self
-
     def summary(
         self,
         level: float = 0.95,
@@ -117,8 +110,8 @@ class AdaptiveLasso(PenalizedRegressor):
         """Return the sparse estimate beside an interval and a p-value for every candidate.
 
         The default intervals do not depend on the selection, and so stay valid when it errs.
-        Whole-number sample weights count as repeated rows. With any other weights each row is
-        one observation, as in weighted least squares.
+        Each weighted row is one observation, as in weighted least squares, unless
+        ``frequency_weights`` is set and the weights are whole numbers.
 
         Parameters
         ----------
@@ -155,30 +148,53 @@ class AdaptiveLasso(PenalizedRegressor):
             ``uncorrected_low`` and ``uncorrected_high``, which omit the bias term, and the test's
             ``full_std_err``; it has no interval for a dropped feature.
         """
-        check_is_fitted(self)
-        level, sample, p = check_level(level), self._sample, self.n_features_in_
+        check_is_fitted(self, "path_")
+        level, intercept = check_level(level), self._fitted_settings.fit_intercept
         check_option("method", method, METHODS)
         check_option("adjust", adjust, (None, *ADJUSTMENTS))
-        terms, coef = list(column_labels(self._column_names, p)), self.coef_.copy()
-        if self._has_intercept:
-            terms.append("(intercept)" if "intercept" in terms else "intercept")
-            coef = np.append(coef, self.intercept_)
-        if isinstance(sample, Moments):
-            found = from_moments(sample, self._has_intercept, method, level, cov_type)
+        coef = np.append(self.coef_, self.intercept_) if intercept else self.coef_
+        if isinstance(self._sample, Moments):
+            if (
+                method not in METHODS[:2]
+                or cov_type not in (None, "classical")
+                or groups is not None
+            ):
+                raise ValueError(
+                    "Moments give least squares with classical errors only. Fit from the rows."
+                )
+            method, cov_type = "least_squares", "classical"
+            columns = interval_columns(classical_intervals(self._sample, intercept, level))
         else:
-            full = self._full_model(method)
-            found = from_rows(sample, full, coef, method, level, cov_type, groups, hac_lags)
-        table = found.table(pd.Index(terms, name="term", tupleize_cols=False), coef, p, adjust)
-        table.attrs["level"] = level
-        return table
+            errors = self._errors(cov_type, "HC0" if method == "paper" else "HC3", groups, hac_lags)
+            fit, used = self._full_model(method)
+            if method == "paper":
+                assert isinstance(fit, LeastSquares)
+                columns = paper_inference(fit, coef, level, *errors)._asdict()
+            else:
+                method, columns = used, interval_columns(fit.intervals(level, *errors))
+            cov_type = errors[0]
+        attrs = {"method": method, "cov_type": cov_type, "level": level}
+        return summary_table(self._schema, coef, columns, adjust, **attrs)
 
     def plot_intervals(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw the intervals beside the sparse estimates. Options go to :meth:`summary`."""
         return plot_intervals(self.summary(**options).iloc[: self.n_features_in_], ax)
 
     def _full_model(self, method: str) -> FullModel:
-        assert isinstance(self._sample, Sample)
         return self._sample.full_model(method)
+
+    def _errors(
+        self, cov_type: str | None, usual: str, groups: Any, hac_lags: int | None
+    ) -> tuple[str, Indices | None, int | None]:
+        """The kind of standard error, with the clusters and lags that it needs."""
+        if cov_type is None:
+            grouped = groups is not None or self._sample.groups is not None
+            cov_type = "HAC" if hac_lags is not None else "cluster" if grouped else usual
+        check_errors(cov_type, hac_lags, len(self._sample.observations))
+        clustered = cov_type in ("cluster", "CR1")
+        if groups is not None and not clustered:
+            raise ValueError(f'groups applies to cov_type="cluster" or "CR1", not to {cov_type!r}.')
+        return cov_type, self._sample.clusters(groups) if clustered else None, hac_lags
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -189,43 +205,42 @@ class AdaptiveLasso(PenalizedRegressor):
             if self.alphas is not None:
                 raise ValueError("Give max_alpha or alphas, not both.")
 
-    def _penalty(self, problem: Problem) -> AdaptivePenalty:
+    def _penalty(self, design: Standardized) -> AdaptivePenalty:
         gamma = self.gamma if self.alpha != 0 else 0  # with no penalty, nothing is excluded
-        return AdaptivePenalty(first_stage(problem, self.first_stage), gamma)
+        return AdaptivePenalty(first_stage(design, self.first_stage, self.tol), gamma)
 
-    def _grid(self, problem: Problem, penalty: Penalty) -> tuple[Floats, bool]:
+    def _grid(self, problem: Regression) -> tuple[Floats, bool]:
         if self.alphas is not None:
-            return super()._grid(problem, penalty)
-        assert isinstance(penalty, AdaptivePenalty)
-        return penalty.grid(problem, self.max_alpha, exact=self.alpha in CRITERIA), False
+            return super()._grid(problem)
+        assert isinstance(problem.penalty, AdaptivePenalty)
+        top = min(problem.alpha_max or 1.0, self.max_alpha or math.inf)
+        return problem.penalty.grid(problem.design, top, exact=self.alpha in CRITERIA), False
 
-    def _search(self, problem: Problem, penalty: Penalty, folds: Folds | None) -> tuple[Path, int]:
+    def _search(self, problem: Regression, folds: Folds | None) -> tuple[Path, int]:
+        design, penalty = problem.design, problem.penalty
         assert isinstance(penalty, AdaptivePenalty)
         self.first_stage_ = penalty.first.method
-        self.first_stage_coef_ = penalty.first.coef * problem.inverse_scale
-        self.weights_ = np.where(problem.free, 0.0, penalty.weights)
+        self.first_stage_coef_ = penalty.first.coef * design.inverse_scale
+        self.weights_ = np.where(design.settings.free, 0.0, penalty.thresholds)
+        self._sample: Any = design.source
+        self._fitted_settings = design.settings
         if self.alpha != "noise":
-            return super()._search(problem, penalty, folds)
+            return super()._search(problem, folds)
         self.sigma_ = math.sqrt(penalty.first.variance)
-        grid, alpha = self._grid(problem, penalty)[0], self._noise_alpha(problem)
+        grid, alpha = self._grid(problem)[0], self._noise_alpha(design)
         alphas = np.append(grid[grid > alpha], alpha if alpha else grid[-1:] / 2)
-        path = problem.path(penalty, alphas, self._size_limit(problem, penalty))
+        path = problem.path(alphas, self._size_limit(design))
         return path, len(path.alphas) - 1
 
-    def _noise_alpha(self, problem: Problem) -> float:
+    def _noise_alpha(self, design: Standardized) -> float:
         """The alpha that drops the uncorrelated features that the lasso's "noise" rule would."""
-        sizes = problem.column_sizes[problem.column_sizes > 0]
+        sizes = design.sizes[design.sizes > 0]
         square = np.mean(sizes**2) if len(sizes) else 1.0
-        threshold = self.sigma_ * noise_level(problem, L1(np.ones(problem.n_features))) / square
+        threshold = self.sigma_ * noise_level(design, L1(np.ones(len(design.xy)))) / square
         return square * threshold ** (1 + self.gamma)
 
-    def _fit(self, source: Source, folds: Folds | None) -> Self:
-        super()._fit(source, folds)
-        self._sample = source
-        self._has_intercept = bool(self.fit_intercept)
-        return self
-
-    def _fit_data(self, data: Data, groups: Any = None) -> Self:
-        super()._fit_data(data, groups)
-        self._sample = Sample.copied(data, groups, self._has_intercept, self._free(data))
+    def _fit_rows(self, rows: Rows, groups: Indices | None, X: Any) -> Self:
+        super()._fit_rows(rows, groups, X)
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        self._sample = Sample(rows.copy(), self._fitted_settings, groups, index)
         return self

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from sparsefit.data.rows import column_labels
+from sparsefit.data.standardized import Source, Standardized
 from sparsefit.fitting import plots
-from sparsefit.fitting.estimator import PenalizedClassifier, PenalizedModel, PenalizedRegressor
-from sparsefit.fitting.problem import Problem, Source
-from sparsefit.methods.slope.path import free_under, slope_penalty
-from sparsefit.solver import SortedL1
+from sparsefit.fitting.estimator import PenalizedModel, PenalizedRegressor
+from sparsefit.fitting.prediction import LinearClassifier
+from sparsefit.methods.slope.sequences import check_sequence, lambda_sequence
 from sparsefit.solver.arrays import Mask
+from sparsefit.solver.penalties import SortedL1
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,15 +35,24 @@ class _SlopeModel(PenalizedModel):
     def plot_clusters(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the selected coefficients on the penalty's scale, coloured by cluster."""
         check_is_fitted(self)
-        beta = self.coef_ * self.path_.scale
-        labels = column_labels(self.path_.names, len(beta))
-        return plots.plot_clusters(ax, beta, self.path_.penalty.clusters(beta), labels)
+        beta, labels = self.coef_ * self.path_.scale, self._schema.labels
+        clusters = self.path_.penalty.clusters(beta)
+        return plots.plot_clusters(ax, beta, clusters, labels, self._response.scale)
 
     def _free(self, source: Source) -> Mask:
-        return free_under(self.lam, source, super()._free(source))
+        free = super()._free(source)
+        if isinstance(self.lam, str) or check_sequence(self.lam, int(np.sum(~free))).any():
+            return free
+        return np.ones_like(free)  # A sequence of zeros penalises nothing.
 
-    def _penalty(self, problem: Problem) -> SortedL1:
-        return slope_penalty(self.lam, self.q, problem)
+    def _penalty(self, design: Standardized) -> SortedL1:
+        p = design.n_penalized
+        if isinstance(self.lam, str):
+            lam = lambda_sequence(self.lam, max(p, 1), q=self.q, n_samples=design.n_obs)
+        else:
+            lam = check_sequence(self.lam, p) if p else np.ones(1)
+        # The free columns are zero in the design, so the ranks added for them are never used.
+        return SortedL1(np.concatenate((lam, np.full(len(design.xy) - len(lam), lam[-1]))))
 
 
 @dataclass(eq=False, repr=False)
@@ -52,7 +61,8 @@ class Slope(_SlopeModel, PenalizedRegressor):
 
     Larger coefficients are penalised more, which ties correlated features into clusters of
     equal magnitude. The other parameters and attributes are those of `Lasso`. The criteria
-    count a cluster as one degree of freedom, and ``refit`` keeps its features tied.
+    count a cluster as one degree of freedom, though never less in all than three quarters of the
+    independent columns in use, and ``refit`` keeps its features tied.
 
     Parameters
     ----------
@@ -78,7 +88,7 @@ class Slope(_SlopeModel, PenalizedRegressor):
     family: str = "gaussian"
 
 
-class SlopeClassifier(_SlopeModel, PenalizedClassifier):
+class SlopeClassifier(LinearClassifier, _SlopeModel):
     """Logistic regression on two classes with the SLOPE penalty.
 
     It has the parameters and attributes of `Slope`, except ``family`` and the "noise" rule.

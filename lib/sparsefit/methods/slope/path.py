@@ -1,16 +1,9 @@
 """SLOPE along a sequence of alphas."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from sparsefit.data.rows import select_columns
 from sparsefit.fitting.path import Path
-from sparsefit.fitting.problem import N_ALPHAS, Problem, Source, check_alphas, check_source
-from sparsefit.methods.slope.sequences import check_sequence, lambda_sequence
-from sparsefit.solver import SortedL1
-from sparsefit.solver.arrays import Mask
+from sparsefit.methods.slope.estimators import Slope
 
 
 def slope_path(
@@ -23,6 +16,7 @@ def slope_path(
     unpenalized: Any = None,
     family: str = "gaussian",
     sample_weight: Any = None,
+    frequency_weights: bool = False,
     offset: Any = None,
     fit_intercept: bool = True,
     standardize: bool = True,
@@ -38,7 +32,7 @@ def slope_path(
     q : float
         Shapes the sequence. It is not a false discovery rate: for that, see `SlopeSelector`.
     X, y, alphas, unpenalized, family, sample_weight, offset, fit_intercept, standardize, tol
-        As for `lasso_path`, as is ``progress``.
+        As for `lasso_path`, as are ``frequency_weights`` and ``progress``.
 
     Returns
     -------
@@ -52,32 +46,4 @@ def slope_path(
     >>> path.coefs.round(6)
     array([[4., 3., 2., 1.]])
     """
-    source, alphas = check_source(X, y, sample_weight, offset, family), check_alphas(alphas)
-    free = select_columns("unpenalized", unpenalized, source.names, source.n_features)
-    problem = Problem(
-        source,
-        fit_intercept=fit_intercept,
-        standardize=standardize,
-        free=free_under(lam, source, free),
-        tol=tol,
-        n_alphas=N_ALPHAS if alphas is None else len(alphas),
-    )
-    path = problem.path(slope_penalty(lam, q, problem), alphas, progress=progress)
-    return path if offset is None else replace(path, has_offset=True)
-
-
-def free_under(lam: Any, source: Source, free: Mask) -> Mask:
-    """The unpenalised columns: every column, if the user's sequence is all zeros."""
-    if isinstance(lam, str) or check_sequence(lam, source.n_features - free.sum()).any():
-        return free
-    return np.ones_like(free)
-
-
-def slope_penalty(lam: Any, q: float, problem: Problem) -> SortedL1:
-    """The penalty on a problem's penalised columns."""
-    if isinstance(lam, str):
-        lam = lambda_sequence(lam, max(problem.n_penalized, 1), q=q, n_samples=problem.n)
-    else:
-        lam = check_sequence(lam, problem.n_penalized) if problem.n_penalized else np.ones(1)
-    # The free columns are zero in the design, so the ranks added for them are never used.
-    return SortedL1(np.concatenate((lam, np.full(problem.n_features - len(lam), lam[-1]))))
+    return Slope._path(**locals())

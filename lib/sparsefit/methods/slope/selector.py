@@ -5,18 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sparsefit.data.rows import (
-    check_data,
-    check_new_rows,
-    column_labels,
-    record_columns,
-    select_columns,
-)
+from sparsefit.data.rows import read_rows
+from sparsefit.fitting.prediction import record_columns
 from sparsefit.inference.controls import WORKING_COPIES, Controls
 from sparsefit.methods.slope.selector_evidence import Evidence
 from sparsefit.options import check_number, check_option, require_memory
@@ -110,18 +104,17 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
         y : array of shape (n_samples,)
         """
         self._check_parameters()
-        data = check_data(X, y)
+        data = read_rows(X, y)
         n, p = data.X.shape
-        covariates = select_columns("unpenalized", self.unpenalized, data.names, p)
+        covariates = data.schema.select("unpenalized", self.unpenalized)
         way_out = "Drop the rarest or least variable columns first, without looking at y."
         require_memory(WORKING_COPIES * n * p, f"Selecting among {n:,} x {p:,} values", way_out)
-        dense = data.X.toarray() if sparse.issparse(data.X) else data.X
-        controls = Controls(dense, data.y, covariates, self.fit_intercept)
+        controls = Controls(data.X.dense(), data.y, covariates, self.fit_intercept)
         evidence = Evidence(controls, self.sigma, self.standardize, self.tol)
         self.proposed_, self.pvalues_, self.support_ = evidence.select(self.q)
         self.sigma_ = float(evidence.sigma)
-        self._summary = self._tabulate(evidence, column_labels(data.names, p))
-        record_columns(self, data.names, p)
+        self._summary = self._tabulate(evidence, data.schema.labels)
+        record_columns(self, data.schema)
         return self
 
     def summary(self) -> pd.DataFrame:
@@ -151,7 +144,8 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """Keep the selected columns of X."""
-        check_new_rows(self, X)
+        check_is_fitted(self)
+        self._schema.read(X, type(self).__name__, warn=False)  # scikit-learn warns by itself.
         return super().transform(X)
 
     def _tabulate(self, evidence: Evidence, labels: np.ndarray) -> pd.DataFrame:
@@ -160,8 +154,8 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
         cutoff = self.q * (self.support_.sum() + 1) / max(evidence.columns.usable.sum(), 1)
         rivals = [() if self.support_[j] else labels[evidence.rivals(j, cutoff)] for j in rows]
         columns = {
-            "estimate": np.array([evidence.verdict(j).estimate for j in rows]),
-            "statistic": np.array([evidence.verdict(j).statistic for j in rows]),
+            "estimate": np.array([evidence.test(j).estimate for j in rows]),
+            "statistic": np.array([evidence.test(j).statistic for j in rows]),
             "p_value": self.pvalues_[rows],
             "confirmed": self.support_[rows],
             "rivals": np.fromiter(map(tuple, rivals), dtype=object),

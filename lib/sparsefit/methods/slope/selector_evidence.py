@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
+from sparsefit.fitting.problem import Problem
 from sparsefit.inference.controls import (
     Columns,
     Controls,
@@ -15,7 +16,7 @@ from sparsefit.inference.controls import (
 from sparsefit.inference.multiple_testing import benjamini_hochberg
 from sparsefit.inference.variances import EXACT_FIT
 from sparsefit.methods.slope.sequences import lambda_sequence
-from sparsefit.solver import RowDesign, Solver, SortedL1
+from sparsefit.solver.penalties import SortedL1
 
 #: The sign that a column's neighbours suggest gets at most this share of the test's level. The
 #: rest keeps an effect of the other sign within reach, at ten times its two-sided p-value.
@@ -34,7 +35,7 @@ MIN_RIVAL_CORRELATION = 0.3
 MAX_RIVALS = 10
 
 
-class Verdict(NamedTuple):
+class ColumnTest(NamedTuple):
     """The test of one column. Its statistic is NaN if its controls determine it exactly."""
 
     estimate: float
@@ -57,7 +58,7 @@ class Evidence:
         self.standardize, self.tol = standardize, tol
         self.sigma_is_known = sigma is not None
         self.sigma = controls.noise_level() if sigma is None else sigma
-        self._verdicts: dict[int, Verdict] = {}
+        self._tests: dict[int, ColumnTest] = {}
 
     def select(self, q: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the mask of proposals, every column's p-value, and the mask of discoveries."""
@@ -66,17 +67,17 @@ class Evidence:
         if controls.adjusted is not self.columns:  # common factors hide signals from the first fit
             proposed |= self._slope_support(controls.adjusted, controls.adjusted_y, q)
         pvalues = np.ones(len(usable))
-        pvalues[proposed] = [self.verdict(j).p_value for j in np.flatnonzero(proposed).tolist()]
+        pvalues[proposed] = [self.test(j).p_value for j in np.flatnonzero(proposed).tolist()]
         confirmed = np.zeros_like(usable)
         confirmed[usable] = benjamini_hochberg(pvalues[usable], q)
         return proposed, pvalues, confirmed
 
-    def verdict(self, j: int) -> Verdict:
+    def test(self, j: int) -> ColumnTest:
         """Test that column j adds nothing to the other columns."""
-        if j not in self._verdicts:
+        if j not in self._tests:
             exact = self.sigma_is_known and (np.abs(self._correlations(j)) < ORTHOGONAL).all()
-            self._verdicts[j] = self._z_test(j) if exact else self._conditional_test(j)
-        return self._verdicts[j]
+            self._tests[j] = self._z_test(j) if exact else self._conditional_test(j)
+        return self._tests[j]
 
     def rivals(self, j: int, cutoff: float) -> np.ndarray:
         """Return the columns that the data cannot tell from column j, the most correlated first.
@@ -91,7 +92,7 @@ class Evidence:
         critical = special.betainccinv(0.5, max(columns.df - 2, 1) / 2, min(cutoff, 1))
         alike = np.abs(rho) > max(MIN_RIVAL_CORRELATION, columns.chance / np.sqrt(columns.df))
         found = np.flatnonzero(alike & (explained <= critical * available + ORTHOGONAL**2))
-        found = np.union1d(found, self.verdict(j).neighbours)
+        found = np.union1d(found, self.test(j).neighbours)
         return found[np.argsort(-np.abs(rho[found]).round(12), kind="stable")][:MAX_RIVALS]
 
     def _slope_support(self, columns: Columns, y: np.ndarray, q: float) -> np.ndarray:
@@ -105,10 +106,11 @@ class Evidence:
         else:
             spreads = np.where(columns.usable, self.columns.scales, 0.0)
             relative = spreads / np.sqrt(spreads @ spreads / columns.usable.sum())
-            design = RowDesign(columns.X, y, inverse_scale=relative)
+            design = columns.design(y, relative)
         floor = 0.0 if self.sigma_is_known else MIN_NOISE * np.sqrt(y @ y / columns.n)
         alpha = max(self.sigma, floor) / np.sqrt(columns.n)
-        return Solver(design, SortedL1(lam), self.tol).solve(np.array([alpha])).coefs[0] != 0
+        problem = Problem(design, SortedL1(lam), self.tol)
+        return problem.coefficients(problem.solve(np.array([alpha]))) != 0
 
     def _correlations(self, j: int) -> np.ndarray:
         """Return the correlation of column j with each other column, and zero for itself."""
@@ -116,14 +118,14 @@ class Evidence:
         rho[j] = 0
         return rho
 
-    def _z_test(self, j: int) -> Verdict:
+    def _z_test(self, j: int) -> ColumnTest:
         """No other column can leak into this one, so the known noise level is all its error."""
         slope = self.columns.X[:, j] @ self.controls.y / self.columns.n
         z = slope * np.sqrt(self.columns.n) / self.sigma
         estimate = slope / self.columns.scales[j]
-        return Verdict(estimate, z, 2 * special.ndtr(-abs(z)), np.empty(0, dtype=int))
+        return ColumnTest(estimate, z, 2 * special.ndtr(-abs(z)), np.empty(0, dtype=int))
 
-    def _conditional_test(self, j: int) -> Verdict:
+    def _conditional_test(self, j: int) -> ColumnTest:
         """Test the partial correlation of column j and y, given the controls of j."""
         controls, X, neighbours = self.controls, self.columns.X, self.controls.neighbours(j)
         basis = extended(self.columns.basis, controls.factors_without(j))
@@ -132,9 +134,9 @@ class Evidence:
         x, y = unexplained(basis, X[:, j]), unexplained(basis, controls.y)
         df = len(y) - basis.shape[1] - 1
         if df < 1 or not x.any():
-            return Verdict(np.nan, np.nan, 1.0, neighbours)
+            return ColumnTest(np.nan, np.nan, 1.0, neighbours)
         if not y.any():
-            return Verdict(0.0, 0.0, 1.0, neighbours)
+            return ColumnTest(0.0, 0.0, 1.0, neighbours)
         slope = x @ y / (x @ x)
         with np.errstate(divide="ignore"):
             t = slope * np.sqrt(df * (x @ x)) / np.linalg.norm(y - slope * x)
@@ -143,7 +145,7 @@ class Evidence:
         hint = (X[:, j] @ near) @ (controls.y @ near) / np.sqrt((x @ x) * (y @ y) / (df + 1))
         share = 0.5 + (MAX_SIGN_SHARE - 0.5) * np.tanh(np.sign(t) * hint)
         p_value = min(two_sided / (2 * share), 1.0)
-        return Verdict(slope / self.columns.scales[j], t, p_value, neighbours)
+        return ColumnTest(slope / self.columns.scales[j], t, p_value, neighbours)
 
 
 def robust_pvalue(products: np.ndarray, basis: np.ndarray) -> float:
@@ -152,6 +154,7 @@ def robust_pvalue(products: np.ndarray, basis: np.ndarray) -> float:
     A row's residuals are too small by its leverage, so the statistic is deflated as in HC2.
     """
     room = np.maximum(1 - np.einsum("ij,ij->i", basis, basis), EXACT_FIT)
+    products = products / (np.abs(products).max() or 1.0)
     deflation = np.sqrt(products @ products / max(products @ (products / room), 1e-300))
     return 2 * special.ndtr(deflation * special.ndtri(sign_flip_pvalue(products) / 2))
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsefit.methods.transfer.folds import Fold, Target
+from sparsefit.data.rows import Rows
+from sparsefit.methods.transfer.aggregation import q_aggregate
 from sparsefit.methods.transfer.pool import Pool
-from sparsefit.solver.arrays import Floats
+from sparsefit.solver.arrays import Floats, Indices
 
 TARGET_ONLY = "target only"
 
@@ -48,20 +49,33 @@ class Blend(NamedTuple):
     trust: Floats
     scores: Floats
     theta: Floats
-    errors: Floats  # Held-out: of each candidate, and last of the blend.
+    errors: Floats  # Held-out: of each candidate, of the blend, and of the target-only lasso.
 
 
-def refit_blend(target: Target, folds: Sequence[Fold], proposals: Sequence[Proposal]) -> Blend:
-    """Weigh the candidates on all the folds, and apply the weights to the last, full-data ones."""
-    *trained, full = proposals
-    F = np.vstack([target.predict(fold, fit.coefs) for fold, fit in zip(folds, trained)])
-    theta = target.aggregate(folds, F, np.array([fit.prior for fit in full.candidates]))
-    errors = target.error(folds, np.column_stack([F, F @ theta]))
+class Trial(NamedTuple):
+    """What was proposed on one fold's training rows, and how that predicts its test rows."""
+
+    proposal: Proposal
+    test: Indices
+    predictions: Floats  # One row for each candidate, and last one for the target-only lasso.
+
+
+def refit_blend(target: Rows, trials: Sequence[Trial], full: Proposal) -> Blend:
+    """Weigh the candidates on all the folds, and apply the weights to the full-data ones."""
+    tested = np.concatenate([trial.test for trial in trials])
+    *F, alone = np.hstack([trial.predictions for trial in trials])
+    y, shares, family = target.y[tested], target.shares[tested], target.response.family
+    # A row that repeated splits hold out several times is still only one observation.
+    counts = target.n_obs * shares / np.bincount(tested)[tested]
+    prior = np.array([fit.prior for fit in full.candidates])
+    theta = q_aggregate(np.transpose(F), y, None, family, counts, prior)
+    loss = family(y, shares / shares.sum(), np.zeros(len(y)))
+    errors = loss.deviance(np.array([*F, theta @ F, alone]))
     return Blend(theta @ full.coefs, theta @ full.trusts, full.scores, theta, errors)
 
 
-def cross_fit_blend(target: Target, folds: Sequence[Fold], proposals: Sequence[Proposal]) -> Blend:
+def cross_fit_blend(target: Rows, trials: Sequence[Trial]) -> Blend:
     """Weigh each fold's candidates on its own held-out rows, and average over the folds."""
-    parts = [refit_blend(target, [fold], [fit, fit]) for fold, fit in zip(folds, proposals)]
-    sizes = [target.weights[fold.test].sum() for fold in folds]
+    parts = [refit_blend(target, [trial], trial.proposal) for trial in trials]
+    sizes = [target.shares[trial.test].sum() for trial in trials]
     return Blend(*(np.average(values, axis=0, weights=sizes) for values in zip(*parts)))

@@ -39,7 +39,7 @@ DOUBT = 3
 _TIE = 1 + 1e-9  # Scores this close are treated alike, so that rounding and order cannot matter.
 
 
-class Verdict(NamedTuple):
+class Standing(NamedTuple):
     """How each source fares under one estimate of the target's coefficients."""
 
     scores: Floats  # The share of deviance left unexplained.
@@ -91,43 +91,43 @@ def _rounds(
         return Round(trust, *pool_and_correct(target, pool, start))
 
     short = fit(_shortlist(judge(everyone, alone)), alone)
-    verdict = judge(everyone, short.beta)
+    standing = judge(everyone, short.beta)
     for _ in range(REDRAWS):
-        rows = verdict.weights * everyone.n[1:]
-        agreed = rows @ ~verdict.helped <= DISSENT * rows.sum()
-        if agreed or np.array_equal(verdict.helped, short.trust > 0):
+        rows = standing.weights * everyone.n[1:]
+        agreed = rows @ ~standing.helped <= DISSENT * rows.sum()
+        if agreed or np.array_equal(standing.helped, short.trust > 0):
             break
-        short = fit(verdict.weights * verdict.helped, short.omega)
-        verdict = judge(everyone, short.beta)
+        short = fit(standing.weights * standing.helped, short.omega)
+        standing = judge(everyone, short.beta)
     # A weak target may have misled the shortlist, so the pool of all sources always gets its turn.
-    return short, fit(verdict.weights, short.omega), verdict.scores
+    return short, fit(standing.weights, short.omega), standing.scores
 
 
-def judge(studies: Pool, coef: Floats) -> Verdict:
+def judge(studies: Pool, coef: Floats) -> Standing:
     """Score and weigh the sources by their residuals under coef. The target comes first."""
     null, left = studies.null.deviance, studies.misfit(coef).deviance
     # Against its own variance, a very noisy source would score about 1 and no worse.
-    total = np.minimum(null, null[0]) if studies.settings.family.name == "gaussian" else null
+    total = np.minimum(null, null[0]) if studies.options.family.is_quadratic else null
     varies = studies.varies & studies.varies[0]
     scores = np.divide(left, total, out=np.full(len(null), np.inf), where=varies)
     scores = (studies.n * scores + DOUBT) / (studies.n + DOUBT)
     # The target's own score flatters a fit made on it, so the best source also sets the standard.
     standard = max(scores[0], scores[1:].min())
     weights = np.divide(standard, scores, out=np.zeros(len(null)), where=varies).clip(max=1)
-    return Verdict(scores[1:], weights[1:], (varies & (left <= _TIE * null))[1:])
+    return Standing(scores[1:], weights[1:], (varies & (left <= _TIE * null))[1:])
 
 
-def _shortlist(verdict: Verdict) -> Floats:
-    scores = np.where(verdict.helped, verdict.scores, np.inf)
+def _shortlist(standing: Standing) -> Floats:
+    scores = np.where(standing.helped, standing.scores, np.inf)
     worst = np.sort(scores)[math.ceil(SHORTLIST * len(scores)) - 1]
-    return verdict.weights * (verdict.helped & (scores <= _TIE * worst))
+    return standing.weights * (standing.helped & (scores <= _TIE * worst))
 
 
 def pool_and_correct(target: Pool, pool: Pool, start: Floats) -> tuple[Floats, Floats, Floats]:
     """The oracle's two steps, each with its shrinkage undone."""
     pooled = scaled_lasso(pool, _level, pool.scale, start=start)
-    omega = unshrink(pooled, PRUNING, pool.settings.tol)
-    delta = unshrink(correct(target, pool, omega, _level), PRUNING, pool.settings.tol)
+    omega = unshrink(pooled, PRUNING, pool.options.tol)
+    delta = unshrink(correct(target, pool, omega, _level), PRUNING, pool.options.tol)
     return pooled.coef, omega, omega + delta
 
 

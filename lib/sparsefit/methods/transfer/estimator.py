@@ -8,32 +8,19 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from sparsefit.data.rows import (
-    Data,
-    check_aligned,
-    check_data,
-    check_same_columns,
-    column_labels,
-    record_columns,
-)
-from sparsefit.data.tables import as_pandas
-from sparsefit.fitting.folds import make_splits
-from sparsefit.fitting.prediction import (
-    LinearClassifierMixin,
-    LinearRegressorMixin,
-    check_new_offset,
-    linear_predictor,
-)
+from sparsefit.data.rows import Rows, read_groups
+from sparsefit.data.schema import Schema
+from sparsefit.data.tables import as_pandas, as_table
+from sparsefit.fitting.estimator import TunedModel
+from sparsefit.fitting.folds import Split, make_splits
+from sparsefit.fitting.prediction import LinearClassifier, LinearRegressor, record_columns
 from sparsefit.methods.transfer import default, published, report
-from sparsefit.methods.transfer.candidates import Method, cross_fit_blend, refit_blend
-from sparsefit.methods.transfer.folds import Fold, Target
-from sparsefit.methods.transfer.pool import Settings
+from sparsefit.methods.transfer.candidates import Method, Trial, cross_fit_blend, refit_blend
+from sparsefit.methods.transfer.pool import Options
 from sparsefit.methods.transfer.sources import (
-    Rows,
+    Given,
     Sources,
     check_sources,
     name_sources,
@@ -41,28 +28,19 @@ from sparsefit.methods.transfer.sources import (
 )
 from sparsefit.methods.transfer.study import make_study
 from sparsefit.methods.transfer.target_only import tuned_lasso
-from sparsefit.options import check_number, check_option
+from sparsefit.options import check_option
 from sparsefit.parallel import run_tasks
-from sparsefit.solver import FAMILIES
-from sparsefit.solver.arrays import Floats, Mask
+from sparsefit.solver.arrays import Floats, Indices, Mask, Matrix
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 @dataclass(eq=False, repr=False)
-class _TransferModel(BaseEstimator):
+class _TransferModel(TunedModel):
     method: str = "auto"
     informative: Any = None
     transformer: Any = None
-    _: KW_ONLY
-    cv: Any = 5
-    fit_intercept: bool = True
-    standardize: bool = True
-    tol: float = 1e-6
-    n_jobs: int | None = None
-    random_state: Any = 0
-    progress: bool | str = "auto"
 
     def fit(
         self,
@@ -82,7 +60,7 @@ class _TransferModel(BaseEstimator):
             The target's rows only.
         y : array of shape (n_samples,)
         sample_weight : array of shape (n_samples,), optional
-            Frequencies: a weight of 2 equals repeating the row.
+            Relative weights within a study, unless ``frequency_weights`` is set.
         sources : list or dict, optional
             Each is ``(X, y)``; or ``(X, y, extras)``, where extras is a dict with
             ``"sample_weight"`` or ``"offset"``; or, for the Gaussian family, `Moments`.
@@ -92,71 +70,71 @@ class _TransferModel(BaseEstimator):
         offset : array of shape (n_samples,), optional
             Added to the linear predictor, such as the log of a count's exposure.
         """
-        settings, named = self._settings(), name_sources(sources)
-        method, rows = self._method(list(named)), Rows(X, y, sample_weight, offset)
-        check_aligned(X, groups=groups)
-        transformer = None
+        self._check_parameters()
+        named, given = name_sources(sources), Given(X, y, sample_weight, offset)
+        method, transformer = self._method(list(named)), None
         if self.transformer is not None:
-            transformer, rows, named = transform_all(self.transformer, rows, named)
-        data = check_data(*rows, family=settings.family.name)
-        self._fit(Target.of(data, settings), named, method, groups)
+            transformer, given, named = transform_all(self.transformer, given, named)
+        rows = self._read(*given)
+        splits = self._splits(rows, read_groups(groups, X, len(rows.y)), method)
+        self._fit(rows, named, method, splits)
         self.transformer_ = transformer
-        self._record(X, data)
+        self._record(X, rows)
         return self
-
-    def coefficients(self) -> pd.Series:
-        """``coef_``, indexed by the names of the features, after any transformer."""
-        check_is_fitted(self)
-        labels = column_labels(self._terms, len(self.coef_))
-        return pd.Series(self.coef_, index=labels, name="coef", copy=True)
 
     def plot_sources(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each source's weight by rank, with the held-out error beside the target-only one."""
         check_is_fitted(self)
         return report.plot_sources(ax, self.sources_, self.cv_results_)
 
-    def _fit(self, target: Target, named: Sources, method: Method, groups: Any) -> None:
-        whole = make_study(target.data, target.settings)
-        sources = check_sources(named, target.data, whole, target.settings)
-        cross_fitted = method is published.nested
-        folds = self._folds(target, groups, cross_fitted)
-        alone = tuned_lasso(target, whole, folds)
-        studies = [fold.study for fold in folds] + [whole] * (not cross_fitted)
-        proposals = run_tasks(
-            lambda task: method(task[0], sources, task[1]),
-            list(zip(studies, alone))[::-1],  # The largest first: the others reuse its memory.
+    def _fit(self, rows: Rows, named: Sources, method: Method, splits: list[Split]) -> None:
+        settings = self._settings(np.zeros(rows.schema.n_features, dtype=bool))
+        options = Options(rows.response.family, *settings[:2], self.tol)
+        whole = make_study(rows, options)
+        sources = check_sources(named, rows, whole)
+        folds = [(rows.take(train), rows.take(test)) for train, test in splits]
+        alone, counted = tuned_lasso(rows, folds, settings, self.tol)
+
+        def propose(k: int) -> Any:
+            if k < 0:
+                return method(whole, sources, alone[k])
+            train, test = folds[k]
+            proposal = method(make_study(train, options), sources, alone[k])
+            coefs = np.vstack([proposal.coefs, alone[k]])
+            eta = test.predictors(*_compact(coefs)) + self._intercepts(train, coefs)[:, None]
+            return Trial(proposal, splits[k][1], eta)
+
+        # The whole target comes first: it is the largest, and the folds reuse its memory.
+        is_paper = method is published.nested
+        tasks = [-1] * (not is_paper) + np.flatnonzero(counted | is_paper).tolist()
+        found = run_tasks(
+            propose,
+            tasks,
             n_jobs=self.n_jobs,
             prefer="threads",
             progress=self.progress,
             description="folds",
-        )[::-1]
-        blend = (cross_fit_blend if cross_fitted else refit_blend)(target, folds, proposals)
-        baseline = np.vstack([target.predict(fold, b[None]) for fold, b in zip(folds, alone)])
-        names = [candidate.name for candidate in proposals[-1].candidates]
-        self.coef_, self.intercept_ = blend.coef, target.intercept(blend.coef)
-        self.alphas_ = proposals[-1].alphas
-        self.sources_ = report.source_table(list(named), sources, blend)
-        self.cv_results_ = report.error_table(names, blend, target.error(folds, baseline)[0])
-
-    def _folds(self, target: Target, groups: Any, halves: bool) -> list[Fold]:
-        if len(target.data.y) < 2:
-            raise ValueError("The target has 1 sample, and needs more to judge the sources by.")
-        if groups is not None and len(pd.unique(np.ravel(groups))) < 2:
-            raise ValueError("groups has 1 group, and needs more to judge the sources by.")
-        cv = 2 if halves and isinstance(self.cv, Integral) else self.cv
-        return [target.fold(s) for s in make_splits(target.data, cv, groups, self.random_state)]
-
-    def _settings(self) -> Settings:
-        check_option("method", self.method, ("auto", "paper"))
-        check_option("progress", self.progress, ("auto", True, False))
-        return Settings(
-            FAMILIES[check_option("family", self._family(), FAMILIES)],
-            check_option("fit_intercept", self.fit_intercept, (True, False)),
-            check_option("standardize", self.standardize, (True, False)),
-            check_number("tol", self.tol, 0),
         )
+        full = found[-1].proposal if is_paper else found[0]
+        blend = cross_fit_blend(rows, found) if is_paper else refit_blend(rows, found[1:], full)
+        self.coef_, self.intercept_ = blend.coef, float(self._intercepts(rows, blend.coef[None])[0])
+        self.alphas_ = full.alphas
+        self.sources_ = report.source_table(list(named), sources, blend)
+        self.cv_results_ = report.error_table([fit.name for fit in full.candidates], blend)
+
+    def _intercepts(self, rows: Rows, coefs: Floats) -> Floats:
+        return rows.intercepts(*_compact(coefs)) if self.fit_intercept else np.zeros(len(coefs))
+
+    def _splits(self, rows: Rows, groups: Indices | None, method: Method) -> list[Split]:
+        if len(rows.y) < 2:
+            raise ValueError("The target has 1 sample, and needs more to judge the sources by.")
+        if groups is not None and not groups.any():
+            raise ValueError("groups has 1 group, and needs more to judge the sources by.")
+        cv = 2 if method is published.nested and isinstance(self.cv, Integral) else self.cv
+        return make_splits(rows, cv, groups, self.random_state)
 
     def _method(self, names: list[Hashable]) -> Method:
+        check_option("method", self.method, ("auto", "paper"))
         contrast = check_option("contrast", getattr(self, "contrast", "l1"), ("l1", "l0"))
         if contrast == "l0" and (self.informative is None or self._family() != "gaussian"):
             raise ValueError('contrast="l0" needs informative=[...] and the Gaussian family.')
@@ -166,36 +144,25 @@ class _TransferModel(BaseEstimator):
         mask = _mark(self.informative, names)
         return partial(published.oracle, informative=mask, contrast=contrast)
 
-    def _family(self) -> str:
-        raise NotImplementedError
-
-    def _record(self, X: Any, data: Data) -> None:
-        self._classes, self._terms = data.classes, data.names
-        self._has_offset = data.offset is not None
-        if self.transformer_ is None:
-            record_columns(self, data.names, data.n_features)
-            return
-        X = as_pandas(X)
-        names = X.columns.to_numpy(dtype=object) if isinstance(X, pd.DataFrame) else None
-        record_columns(self, names, np.shape(X)[1])
-        if data.names is None:
+    def _record(self, X: Any, rows: Rows) -> None:
+        table, names = as_table(X)
+        record_columns(self, Schema(names, table.shape[1]))
+        self._schema, self._response = rows.schema, rows.response
+        if self.transformer_ is not None and rows.schema.names is None:
             # Not every transformer, nor every step of a Pipeline, can name its output.
             with suppress(AttributeError):
-                self._terms = self.transformer_.get_feature_names_out()
+                self._schema = rows.schema._replace(names=self.transformer_.get_feature_names_out())
 
-    def _linear_predictor(self, X: Any, offset: Any) -> Floats:
-        check_is_fitted(self)
+    def _features(self, X: Any) -> Matrix:
         if self.transformer_ is None:
-            return linear_predictor(self, X, offset)
-        rows = self.transformer_.transform(as_pandas(X))
-        rows = check_same_columns(rows, self._terms, len(self.coef_), type(self).__name__)
-        shift = check_new_offset(offset, X, rows.shape[0], self._has_offset)
-        return rows @ self.coef_ + self.intercept_ + shift
+            return super()._features(X)
+        features = self.transformer_.transform(as_pandas(X))
+        return self._schema.read(features, type(self).__name__, warn=False)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+
+def _compact(coefs: Floats) -> tuple[Indices, Floats]:
+    columns = np.flatnonzero(coefs.any(axis=0))
+    return columns, coefs[:, columns]
 
 
 def _mark(informative: Any, names: list[Hashable]) -> Mask:
@@ -212,7 +179,7 @@ def _mark(informative: Any, names: list[Hashable]) -> Mask:
 
 
 @dataclass(eq=False, repr=False)
-class TransLasso(LinearRegressorMixin, _TransferModel):
+class TransLasso(LinearRegressor, _TransferModel):
     """Sparse regression on a small target study, with help from related sources.
 
     Each study has its own intercept. The fit pools the target with sources that resemble it,
@@ -240,6 +207,8 @@ class TransLasso(LinearRegressorMixin, _TransferModel):
     fit_intercept : bool
     standardize : bool
         Penalise columns on the scale of their pooled within-study standard deviation.
+    frequency_weights : bool
+        The weights of every study count observations: a weight of 2 equals repeating the row.
     tol : float
         The relative duality gap of each lasso.
     n_jobs : int, optional
@@ -286,15 +255,8 @@ class TransLasso(LinearRegressorMixin, _TransferModel):
     contrast: str = "l1"
     family: str = "gaussian"
 
-    def predict(self, X: Any, offset: Any = None) -> Floats:
-        """The expected response in the target: a mean, a probability or an expected count."""
-        return FAMILIES[self.family].mean(self._linear_predictor(X, offset))
 
-    def _family(self) -> str:
-        return self.family
-
-
-class TransLassoClassifier(LinearClassifierMixin, _TransferModel):
+class TransLassoClassifier(LinearClassifier, _TransferModel):
     """Logistic regression on two classes, with help from related sources.
 
     It has the parameters and attributes of `TransLasso`, except ``family`` and ``contrast``.
@@ -312,15 +274,3 @@ class TransLassoClassifier(LinearClassifierMixin, _TransferModel):
     >>> model.predict(2 * np.eye(20)[:1]).tolist()
     ['yes']
     """
-
-    @property
-    def classes_(self) -> np.ndarray:
-        """The two labels, sorted. The coefficients raise the odds of the second."""
-        return np.asarray(self._classes)
-
-    def decision_function(self, X: Any, offset: Any = None) -> Floats:
-        """The log odds of ``classes_[1]`` in the target."""
-        return self._linear_predictor(X, offset)
-
-    def _family(self) -> str:
-        return "binomial"

@@ -8,15 +8,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from sparsefit.solver import Family, RowDesign
-from sparsefit.solver.arrays import Floats, Indices, Matrix
-from sparsefit.solver.projection import fit_free
+from sparsefit.data.designs import RowDesign
+from sparsefit.data.storage import store
+from sparsefit.solver.arrays import Floats, Indices, Matrix, inverse
+from sparsefit.solver.losses import Loss
+from sparsefit.solver.unpenalized import maximum_likelihood
 
 
-class Settings(NamedTuple):
+class Options(NamedTuple):
     """What every fit of one estimator has in common."""
 
-    family: Family
+    family: type[Loss]
     fit_intercept: bool
     standardize: bool
     tol: float
@@ -36,7 +38,7 @@ class Pool:
     Attributes
     ----------
     X, y, weights, offset
-        The rows. Weights are frequencies.
+        The rows. A study's weights sum to its number of observations.
     lengths : array of shape (K,)
         The number of rows that each study occupies.
     variances : array of shape (K, p)
@@ -55,7 +57,7 @@ class Pool:
     variances: Floats
     centred: np.ndarray
     trust: Floats
-    settings: Settings
+    options: Options
 
     @cached_property
     def n(self) -> Floats:
@@ -67,7 +69,7 @@ class Pool:
         """The unit in which each column is penalised: its pooled within-study deviation."""
         share = self.trust * self.n
         variances = share @ self.variances / share.sum()
-        if not self.settings.standardize:
+        if not self.options.standardize:
             variances = variances.mean() * (variances > 0)
         return np.sqrt(variances)
 
@@ -80,7 +82,7 @@ class Pool:
     def varies(self) -> np.ndarray:
         """Whether each study's intercept leaves anything to explain."""
         # With a single class, or only zero counts, the intercept's fit stops just short of exact.
-        return self.null.deviance > (0.0 if self.settings.family.name == "gaussian" else 1e-9)
+        return self.null.deviance > (0.0 if self.options.family.is_quadratic else 1e-9)
 
     def trusting(self, trust: Floats) -> "Pool":
         """The same rows, with each study's loss multiplied by a positive factor."""
@@ -91,20 +93,18 @@ class Pool:
         support = coef.nonzero()[0]
         return self.X[:, support] @ coef[support] + self.offset
 
-    def fit_intercepts(self, coef: Floats) -> tuple[Floats, Floats]:
-        """The best intercepts for these coefficients, and the linear predictor with them."""
+    def fitted(self, coef: Floats) -> Floats:
+        """The linear predictor, with each study's best intercept for these coefficients."""
         eta = self.times(coef)
         if self.centred.all():
-            return np.empty(0), eta
-        if self.settings.family.name != "gaussian":
-            share = self.weights / self.weights.sum()
-            return fit_free(self.settings.family, self._free, self.y, share, eta)
-        means = (self._totals(self.weights * (self.y - eta)) / self.n)[~self.centred]
-        return means, eta + means @ self._free
+            return eta
+        basis = self._free * np.sqrt(self.n.sum() / self.n[~self.centred, None])
+        loss = self.options.family(self.y, self.weights / self.n.sum(), eta)
+        return maximum_likelihood(loss, basis).eta
 
     def misfit(self, coef: Floats) -> Misfit:
         """How badly coef fits each study, given that study's best intercept."""
-        losses, residual, _ = self.settings.family.expand(self.y, self.fit_intercepts(coef)[1])
+        losses, residual, _ = self.options.family.by_row(self.y, self.fitted(coef))
         return Misfit(*self._totals(self.weights * np.array([2 * losses, residual**2])) / self.n)
 
     def noise(self, coef: Floats) -> float:
@@ -114,15 +114,10 @@ class Pool:
 
     def design(self, scale: Floats, base: Floats | None = None) -> RowDesign:
         """The regression on the columns ``X / scale``, for a correction to base."""
-        return RowDesign(
-            self.X,
-            self.y,
-            self.weights * np.repeat(self.trust, self.lengths),
-            inverse_scale=np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0),
-            free=self._free,
-            family=self.settings.family,
-            offset=self.offset if base is None else self.times(base),
-        )
+        weights = self.weights * np.repeat(self.trust, self.lengths)
+        offset = self.offset if base is None else self.times(base)
+        loss = self.options.family(self.y, weights / weights.sum(), offset)
+        return RowDesign(store(self.X), loss, inverse(scale), self._free)
 
     @cached_property
     def _free(self) -> Floats:
@@ -162,4 +157,4 @@ def stack(pools: Sequence[Pool], spent: Pool | None = None) -> Pool:
         np.concatenate(blocks, out=X)
     names = ("y", "weights", "offset", "lengths", "variances", "centred", "trust")
     joined = {name: np.concatenate([getattr(pool, name) for pool in pools]) for name in names}
-    return Pool(X, settings=pools[0].settings, **joined)
+    return Pool(X, options=pools[0].options, **joined)

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from sparsefit.fitting.problem import Problem
 from sparsefit.methods.transfer.candidates import Candidate, Proposal
 from sparsefit.methods.transfer.pool import Pool, stack
-from sparsefit.methods.transfer.steps import Fit, correct, scaled_lasso, solve, universal
-from sparsefit.solver import L1, Solver
+from sparsefit.methods.transfer.steps import Fit, correct, scaled_lasso, universal
 from sparsefit.solver.arrays import Floats
+from sparsefit.solver.penalties import L1
 
 #: The penalties are c * sigma * sqrt(2 log p / n). The theory leaves c open. Half of the
 #: noise's maximum is about what cross-validation picks on the pooled rows.
@@ -48,15 +49,15 @@ def _contrast(pool: Pool, k: int) -> Floats:
     """A lasso with the pooled covariance, in which X'y/n is the target's minus source k's."""
     factors = np.zeros(len(pool.n))
     factors[[0, k]] = pool.n.sum() / pool.n[0], -pool.n.sum() / pool.n[k]
-    centred = pool.y - pool.fit_intercepts(np.zeros(len(pool.scale)))[1]
+    centred = pool.y - pool.fitted(np.zeros(len(pool.scale)))
     y = centred * np.repeat(factors, pool.lengths)
     design = replace(pool, y=y, offset=np.zeros(len(y))).design(pool.scale)
     noise = np.sqrt((pool.null.square / pool.n)[[0, k]].sum())
     alpha = universal(CONTRAST)(int(np.count_nonzero(pool.scale)), 0) * noise
     if alpha == 0:
         return np.zeros(len(pool.scale))
-    solver = Solver(design, L1(np.ones(len(pool.scale))), pool.settings.tol)
-    return solve(solver, np.array([alpha]))[0]
+    problem = Problem(design, L1(np.ones(len(pool.scale))), pool.options.tol)
+    return problem.coefficients(problem.solve(np.array([alpha]))) * design.inverse_scale
 
 
 def sparsity_index(target: Pool, sources: Sequence[Pool]) -> Floats:

@@ -28,9 +28,9 @@ def source_table(names: Sequence[Hashable], sources: Sequence[Pool], blend: Blen
     return pd.DataFrame(columns, pd.Index(names, name="source", tupleize_cols=False))
 
 
-def error_table(names: Sequence[str], blend: Blend, alone: float) -> pd.DataFrame:
+def error_table(names: Sequence[str], blend: Blend) -> pd.DataFrame:
     """The held-out error and weight of the target-only lasso, each candidate and the final fit."""
-    rows = {TARGET_ONLY: (alone, 0.0)}
+    rows = {TARGET_ONLY: (blend.errors[-1], 0.0)}
     rows |= dict(zip([*names, FINAL], zip(blend.errors, [*blend.theta, 1.0])))
     index = pd.Index(list(rows), name="fit")
     return pd.DataFrame(list(rows.values()), index, ["cv_error", "weight"])

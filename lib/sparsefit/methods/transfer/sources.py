@@ -10,10 +10,12 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
-from sparsefit.data.moments import Moments
-from sparsefit.data.rows import Data, check_aligned, check_data, compare_names
-from sparsefit.data.tables import Names, as_pandas, one_column
-from sparsefit.methods.transfer.pool import Pool, Settings
+from sparsefit.data.moments import Moments, check_moments
+from sparsefit.data.rows import Rows, read_rows
+from sparsefit.data.schema import Schema
+from sparsefit.data.storage import store
+from sparsefit.data.tables import as_table, check_aligned, one_column
+from sparsefit.methods.transfer.pool import Pool
 from sparsefit.methods.transfer.study import make_study
 
 #: A source is refused if most columns' standard deviations differ from the target's by more than
@@ -25,9 +27,10 @@ GROSS_MISMATCH = 5.0
 SCALED_MISMATCH = 2.0
 
 _FEWEST_ROWS, _FEWEST_COLUMNS = 10, 3  # With fewer, a mismatch may well be chance.
+_MISMATCH = "Its columns differ from the target's."
 
 
-class Rows(NamedTuple):
+class Given(NamedTuple):
     """A study as the user gave it."""
 
     X: Any
@@ -36,7 +39,7 @@ class Rows(NamedTuple):
     offset: Any = None
 
 
-Sources = dict[Hashable, Rows | Moments]
+Sources = dict[Hashable, Given | Moments]
 
 
 def name_sources(sources: Any) -> Sources:
@@ -49,28 +52,29 @@ def name_sources(sources: Any) -> Sources:
     return {name: _unpack(name, source) for name, source in items}
 
 
-def _unpack(name: Hashable, source: Any) -> Rows | Moments:
+def _unpack(name: Hashable, source: Any) -> Given | Moments:
     match source:
         case Moments():
             return source
         case (X, y):
-            return Rows(X, y)
+            return Given(X, y)
         case (X, y, {**extras}) if set(extras) <= {"sample_weight", "offset"}:
-            return Rows(X, y, extras.get("sample_weight"), extras.get("offset"))
+            return Given(X, y, extras.get("sample_weight"), extras.get("offset"))
     raise ValueError(
         f"Source {name!r} must be (X, y), Moments, or (X, y, extras) where extras is a dict with "
         '"sample_weight" or "offset". A single source also goes in a list: sources=[(X, y)].'
     )
 
 
-def transform_all(transformer: Any, target: Rows, sources: Sources) -> tuple[Any, Rows, Sources]:
+def transform_all(transformer: Any, target: Given, sources: Sources) -> tuple[Any, Given, Sources]:
     """Fit a copy of the transformer to all the rows together, and apply it to each study."""
-    tables, responses = [_as_table(target.X)], [_response(target)]
+    first, names = as_table(target.X)
+    tables, responses = [first], [_response(target)]
     for name, source in sources.items():
         with _blaming(name):
             if isinstance(source, Moments):
                 raise ValueError("A transformer needs rows. Transform before taking the moments.")
-            tables.append(_like(tables[0], _as_table(source.X)))
+            tables.append(_like(first, Schema(names, first.shape[1]), source.X))
             responses.append(_response(source))
     fitted = clone(transformer).fit(_concatenate(tables), np.concatenate(responses))
     given: list[Any] = [target, *sources.values()]
@@ -78,24 +82,16 @@ def transform_all(transformer: Any, target: Rows, sources: Sources) -> tuple[Any
     return fitted, studies[0], dict(zip(sources, studies[1:]))
 
 
-def _response(rows: Rows) -> Any:
+def _response(rows: Given) -> Any:
     """y, checked against X while X still has its index."""
     check_aligned(rows.X, y=rows.y, sample_weight=rows.sample_weight, offset=rows.offset)
     return one_column(rows.y, "y", np.shape(rows.X)[0])
 
 
-def _as_table(X: Any) -> Any:
-    X = as_pandas(X)
-    X = X if isinstance(X, pd.DataFrame) or sparse.issparse(X) else np.asarray(X)
-    if X.ndim != 2:
-        raise ValueError(f"X must be a 2D table of rows by columns; got shape {X.shape}.")
-    return X
-
-
-def _like(target: Any, table: Any) -> Any:
+def _like(target: Any, schema: Schema, X: Any) -> Any:
     """The table with the target's columns, in the target's order."""
-    names = [getattr(t, "columns", None) for t in (target, table)]
-    order = _match_columns(names[0], target.shape[1], names[1], table.shape[1])
+    table, names = as_table(X)
+    order = schema.locate(Schema(names, table.shape[1]), _MISMATCH)
     if not isinstance(target, pd.DataFrame):
         return table.to_numpy() if isinstance(table, pd.DataFrame) else table
     table = pd.DataFrame(table.toarray() if sparse.issparse(table) else table)
@@ -110,20 +106,20 @@ def _concatenate(tables: list[Any]) -> Any:
     return np.concatenate(tables)
 
 
-def check_sources(sources: Sources, data: Data, target: Pool, settings: Settings) -> list[Pool]:
+def check_sources(sources: Sources, rows: Rows, target: Pool) -> list[Pool]:
     """Each source as a study with the target's columns, or a ValueError that names it."""
     studies, orders = [], set()
     for name, source in sources.items():
         with _blaming(name):
-            checked = _check(source, data)
-            if data.names is None and checked.names is not None:
-                orders.add(tuple(map(str, checked.names)))
+            checked = _check(source, rows)
+            if rows.schema.names is None and checked.schema.names is not None:
+                orders.add(tuple(map(str, checked.schema.names)))
             if len(orders) > 1:
                 raise ValueError(
                     "Its columns differ from an earlier source's, and the target's have no names "
                     "to match them by. Pass the target's X as a DataFrame."
                 )
-            studies.append(make_study(_aligned(checked, data), settings))
+            studies.append(make_study(_aligned(checked, rows.schema), target.options))
             _check_scale(studies[-1], target)
     return studies
 
@@ -136,55 +132,27 @@ def _blaming(name: Hashable) -> Iterator[None]:
         raise ValueError(f"Source {name!r}: {error}") from error
 
 
-def _check(source: Rows | Moments, target: Data) -> Data | Moments:
+def _check(source: Given | Moments, target: Rows) -> Rows | Moments:
+    family, classes, has_offset = target.response
     if isinstance(source, Moments):
-        if target.family != "gaussian":
+        if not family.is_quadratic:
             raise ValueError("Moments hold enough for the Gaussian family only. Pass the rows.")
-        return source
-    if target.offset is not None and source.offset is None:
+        return check_moments(source)
+    if has_offset and source.offset is None:
         raise ValueError(
             'The target has an offset, so each source needs one: (X, y, {"offset": values}). '
             "Use zeros if all its rows have the same exposure."
         )
-    if target.classes is None:
-        return check_data(*source, family=target.family)
     # The target's labels decide which class is 1, and a small source may hold only one of them.
-    check_aligned(source.X, y=source.y)
-    labels = np.asarray(one_column(source.y, "y"), dtype=object)
-    codes = pd.Index(target.classes.astype(object), dtype=object).get_indexer(labels)
-    if (codes < 0).any():
-        raise ValueError(
-            f"y has the label {labels[codes.argmin()]!r}, but the target's labels are "
-            f"{target.classes.tolist()}."
-        )
-    return replace(check_data(*source._replace(y=codes)), family="binomial")
+    return read_rows(*source, family.name, target.frequencies, classes)
 
 
-def _aligned(source: Data | Moments, target: Data) -> Data | Moments:
-    order = _match_columns(target.names, target.n_features, source.names, source.n_features)
-    if order is None:
+def _aligned(source: Rows | Moments, schema: Schema) -> Rows | Moments:
+    if (order := schema.locate(source.schema, _MISMATCH)) is None:
         return source
-    if isinstance(source, Data):
-        return replace(source, X=source.X[:, order], names=target.names)
-    xx = source.xx[np.ix_(order, order)]
-    return replace(source, x_mean=source.x_mean[order], xx=xx, xy=source.xy[order], names=None)
-
-
-def _match_columns(wanted: Names, n_wanted: int, found: Names, n_found: int) -> list[int] | None:
-    """Where the target's columns lie in a source, or None if they are in place already."""
-    if wanted is None or found is None:
-        if n_found != n_wanted:
-            raise ValueError(f"It has {n_found} columns, and the target has {n_wanted}.")
-        return None
-    if list(wanted) == list(found):
-        return None
-    # A moments file keeps every name as text.
-    position = {str(name): j for j, name in enumerate(found)}
-    labels = [str(name) for name in wanted]
-    if set(position) != set(labels) or n_found != n_wanted:
-        difference = compare_names(labels, [str(name) for name in found])
-        raise ValueError(f"Its columns differ from the target's. {difference}")
-    return [position[label] for label in labels]
+    if isinstance(source, Moments):
+        return source.columns(order)
+    return replace(source, X=store(source.X.values[:, order]), schema=schema)
 
 
 def _check_scale(source: Pool, target: Pool) -> None:

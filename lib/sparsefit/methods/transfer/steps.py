@@ -1,20 +1,23 @@
 """The lasso fits from which every variant of Trans-Lasso is built."""
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
+from sparsefit.data.designs import GramDesign, RowDesign
+from sparsefit.data.storage import store
+from sparsefit.fitting.problem import Problem
 from sparsefit.methods.transfer.pool import Pool
-from sparsefit.solver import L1, Design, GramDesign, RowDesign, Solver
 from sparsefit.solver.arrays import Floats, Indices
+from sparsefit.solver.design import Design
+from sparsefit.solver.driver import Solution
+from sparsefit.solver.penalties import L1
 
-#: A penalty is lowered to match the noise in its fit's residuals until it would fall by less
-#: than this ratio. The noise is not known more precisely, and each round costs a fit.
-SETTLED = 0.85
+#: A penalty is lowered to match the noise in its fit's residuals until their squares agree this
+#: closely. The noise is not known more precisely, and each round costs a fit.
+SETTLED = 0.28
 
 #: The least share of the penalty that a large coefficient keeps when its shrinkage is removed.
 #: It keeps the fit unique, and finite on separable data.
@@ -43,14 +46,6 @@ def universal(c: float) -> Level:
     return lambda p, _: c * math.sqrt(2 * math.log(max(p, 2)))
 
 
-def solve(solver: Solver, alphas: Floats) -> Floats:
-    """The coefficients at each alpha, in the user's units."""
-    assert isinstance(solver.design, RowDesign)
-    if solver.design.null_loss == 0:  # A fold can be left with a single class.
-        return np.zeros((len(alphas), len(solver.design.xy)))
-    return _solve(solver, alphas) * solver.design.inverse_scale
-
-
 def scaled_lasso(
     pool: Pool, level: Level, scale: Floats, base: Floats | None = None, start: Floats | None = None
 ) -> Fit:
@@ -65,15 +60,19 @@ def scaled_lasso(
         return level(usable, size) * inflation * pool.noise(coef if base is None else base + coef)
 
     if design.null_loss == 0 or not design.xy.any():
-        return Fit(np.zeros(p), 0.0, design, pool.settings.standardize)
+        return Fit(np.zeros(p), 0.0, design, pool.options.standardize)
     coef = np.zeros(p) if start is None else start
-    solver = Solver(design, L1(np.ones(p)), pool.settings.tol, coef * scale if coef.any() else None)
-    floor = 1e-6 * np.abs(design.xy).max()  # Reached only by data with no noise.
-    alpha, wanted = math.inf, max(penalty(coef), floor)
-    while wanted < SETTLED * alpha:
-        alpha, coef = wanted, solve(solver, np.array([wanted]))[0]
-        wanted = max(penalty(coef), floor)
-    return Fit(coef, alpha, design, pool.settings.standardize)
+    problem = Problem(
+        design, L1(np.ones(p)), pool.options.tol, coef * scale if coef.any() else None
+    )
+    floor = 1e-6 * problem.alpha_max  # Reached only by data with no noise.
+
+    def wanted(fit: Solution) -> float:
+        return max(penalty(problem.coefficients(fit) * design.inverse_scale), floor)
+
+    fit = problem.at_noise(wanted, max(penalty(coef), floor), SETTLED)
+    coef = problem.coefficients(fit) * design.inverse_scale
+    return Fit(coef, fit.alphas[0], design, pool.options.standardize)
 
 
 def correct(target: Pool, pool: Pool, omega: Floats, level: Level) -> Fit:
@@ -96,29 +95,18 @@ def unshrink(fit: Fit, strength: float, tol: float) -> Floats:
     inverse_scale, alpha = full.inverse_scale[support], strength * fit.alpha
     start = fit.coef[support] / inverse_scale
     # A logistic or Poisson loss is curved by the response's variance, and a squared one by 1.
-    curvature = full.weights @ full.family.expand(full.y, full.null_eta)[2]
+    curvature = full.loss.expand(full.null_eta)[2].sum()
     weights = np.maximum(1 - np.abs(start) * curvature / alpha, LEAST_PENALTY)
-    solver = Solver(_restricted(full, support), L1(weights), tol, start)
+    problem = Problem(_restricted(full, support), L1(weights), tol, start)
     coef = np.zeros_like(fit.coef)
-    coef[support] = _solve(solver, np.array([alpha]))[0] * inverse_scale
+    coef[support] = problem.coefficients(problem.solve(np.array([alpha]))) * inverse_scale
     return coef
 
 
 def _restricted(full: RowDesign, columns: Indices) -> Design:
     """The same regression on a few of the columns."""
-    if full.family.name == "gaussian" and not (len(full.free) or full.is_sparse):
-        block = full.block(columns)
-        block *= np.sqrt(full.weights)
-        return GramDesign(block @ block.T, full.xy[columns], 2 * full.null_loss)
-    X, inverse_scale = full.X[:, columns], full.inverse_scale[columns]
+    if full.loss.is_quadratic:
+        return GramDesign(full.gram(columns), full.xy[columns], 2 * full.null_loss)
     return RowDesign(
-        X, full.y, full.weights, None, inverse_scale, full.free, full.family, full.offset
+        store(full.X.values[:, columns]), full.loss, full.inverse_scale[columns], full.free
     )
-
-
-def _solve(solver: Solver, alphas: Floats) -> Floats:
-    solution = solver.solve(alphas)
-    if not solution.converged.all():
-        message = f"A lasso stopped at a duality gap of {solution.gaps.max():.1e}; raise tol."
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    return solution.coefs

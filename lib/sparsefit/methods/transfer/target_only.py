@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparsefit.methods.transfer.folds import Fold, Target
-from sparsefit.methods.transfer.pool import Pool
-from sparsefit.methods.transfer.steps import solve
-from sparsefit.solver import L1, Solver
-from sparsefit.solver.arrays import Floats
+from sparsefit.data.rows import Rows
+from sparsefit.data.standardized import Settings, standardized
+from sparsefit.fitting.problem import Regression
+from sparsefit.fitting.search import Scored, Search, choose
+from sparsefit.solver.arrays import Floats, Mask
+from sparsefit.solver.penalties import L1
 
 #: The ratio of one alpha to the last. Held-out error is so smooth that a parabola through three
 #: such points finds its minimum as well as a fine grid does.
@@ -18,39 +19,42 @@ STEP = 0.75
 #: quarter as many features as rows) for the rise to be overfitting and not a plateau.
 PATIENCE = 2
 
-_FIRST_STEPS = 6
+STEPS_AT_ONCE = 6
 
 
-def tuned_lasso(target: Target, whole: Pool, folds: Sequence[Fold]) -> list[Floats]:
-    """The coefficients in each fold, and last on the whole target, at the best alpha."""
-    n, p = whole.n[0], target.data.n_features
-    *solvers, final = [_solver(study) for study in [*(fold.study for fold in folds), whole]]
-    largest = np.abs(final.design.xy).max()
-    if largest == 0:
-        return [np.zeros(p)] * (len(folds) + 1)
-    # As deep as Lasso searches at first, and two decades more while the error keeps falling.
-    decade = round(np.log(0.1) / np.log(STEP))
-    deep = decade * (4 if n > p else 2)
-    errors, steps = np.empty(0), _FIRST_STEPS
-    while steps > 0 and len(errors) < deep + 2 * decade:
-        done = len(errors)
-        paths = [solve(s, largest * STEP ** np.arange(done, done + steps)) for s in solvers]
-        predictions = np.vstack([target.predict(*pair) for pair in zip(folds, paths)])
-        errors = np.append(errors, target.error(folds, predictions))
-        if (best := int(errors.argmin())) >= done:
-            fits = [path[best - done] for path in paths]
-        is_large = len(errors) > deep or np.count_nonzero(paths[0][-1]) > n / 4
-        steps = best + PATIENCE + 1 - len(errors) if is_large else _FIRST_STEPS // 2
-    return [*fits, solve(final, np.array([largest * STEP ** _vertex(errors, best)]))[0]]
+class _CoarseSearch(Search):
+    def onward(self, found: Scored) -> Floats | None:
+        path, design = found.path, self.problem.design
+        is_large = np.count_nonzero(path.values[-1]) > design.n_obs / 4
+        steps = (
+            found.scores.argmin() + PATIENCE + 1 - len(path.alphas) if is_large else STEPS_AT_ONCE
+        )
+        if steps <= 0 or path.alphas[-1] < self.problem.grid()[-1]:
+            return None
+        return path.alphas[-1] * STEP ** np.arange(1, steps + 1)
 
 
-def _solver(study: Pool) -> Solver:
-    return Solver(study.design(study.scale), L1(np.ones(len(study.scale))), study.settings.tol)
+def tuned_lasso(
+    target: Rows, folds: Sequence[tuple[Rows, Rows]], settings: Settings, tol: float
+) -> tuple[list[Floats], Mask]:
+    """The coefficients in each fold and last on the whole target, and the folds that count."""
+    penalty = L1(np.ones(target.schema.n_features))
+    *trained, whole = problems = [
+        Regression(standardized(rows, settings), penalty, tol)
+        for rows in [*(train for train, _ in folds), target]
+    ]
+    search = _CoarseSearch(whole, (whole.alpha_max or 1.0) * STEP ** np.arange(STEPS_AT_ONCE))
+    found = search.by_cv(lambda k: (trained[k], folds[k][1]), len(folds), n_jobs=1)
+    alpha = np.array([_vertex(found)])
+    return [problem.path(alpha).coefs[0] for problem in problems], search.held_out.representative()
 
 
-def _vertex(errors: Floats, best: int) -> float:
-    """Where the parabola through the least error and its neighbours is lowest."""
-    if not 0 < best < len(errors) - 1:
-        return best
-    before, after = errors[[best - 1, best + 1]] - errors[best]
-    return best + 0.5 * (before - after) / (before + after)
+def _vertex(found: Scored) -> float:
+    """The alpha at which the parabola through the least error and its neighbours is lowest."""
+    best, alphas = choose(found), found.path.alphas
+    if not 0 < best < len(alphas) - 1 or best != found.scores.argmin():
+        return alphas[best]
+    before, after = found.scores[[best - 1, best + 1]] - found.scores[best]
+    return alphas[best] * (alphas[best + 1] / alphas[best]) ** (
+        (before - after) / (before + after) / 2
+    )

@@ -34,22 +34,24 @@ def newton_on_clusters(
     if factor.ridge[0] > 0.0:
         set_ridge(factor, 0.0)
     release_split_clusters(beta, factor)
-    while not factor_new_clusters(G, beta, spare, factor):
+    for _ in range(2):
+        if factor_new_clusters(G, beta, spare, factor):
+            break
         set_ridge(factor, 0.0)  # Slots that have come to tie took up the room.
-    c, sizes, pull = _summarise(beta, g, factor)
+    c, sizes, correlation = _summarise(beta, g, factor)
     for step in range(2 * len(c) + 20):
         # A cluster that has just split may be only a rounding error wide.
-        c, sizes, pull = simplify(c, sizes, pull, factor, TIE if step else 0.0)
+        c, sizes, correlation = simplify(c, sizes, correlation, factor, TIE if step else 0.0)
         shares = penalty_shares(J, c, sizes)
         slope = np.empty(len(c))
-        assign(pull, slope)
+        assign(correlation, slope)
         add_scaled(-alpha, shares, slope)
         d = newton_direction(factor.R, slope)
         t = line_search(J, alpha, c, sizes, d, shares, dot(slope, d))
         for s in range(len(c)):
             moved = c[s] + t * d[s]
             c[s] = moved if abs(moved) > TIE * abs(c[s]) else 0.0
-        add_scaled(-t, slope, pull)
+        add_scaled(-t, slope, correlation)
         if not 0.0 < t < 1.0:
             break
     for j in range(len(beta)):
@@ -110,10 +112,10 @@ def _difference(a: Floats, b: Floats, x: Floats) -> float:
 
 @inlined
 def simplify(
-    c: Floats, sizes: Floats, pull: Floats, factor: Factor, tie: float
+    c: Floats, sizes: Floats, correlation: Floats, factor: Factor, tie: float
 ) -> tuple[Floats, ...]:
     """Drop the clusters that have reached zero and merge those that have met."""
-    while len(c) > 0:
+    for _ in range(len(c)):
         magnitudes, order = largest_first(c, -1.0)
         k = len(c) - 1
         if magnitudes[k] == 0.0:
@@ -128,24 +130,24 @@ def simplify(
             sign = math.copysign(1.0, c[gone] * c[kept])
             merge_slots(factor, gone, kept, sign)
             sizes[kept] += sizes[gone]
-            pull[kept] += sign * pull[gone]
-        c, sizes, pull = without(c, gone), without(sizes, gone), without(pull, gone)
-    return c, sizes, pull
+            correlation[kept] += sign * correlation[gone]
+        c, sizes, correlation = without(c, gone), without(sizes, gone), without(correlation, gone)
+    return c, sizes, correlation
 
 
 @kernel
 def _summarise(beta: Floats, g: Floats, factor: Factor) -> tuple[Floats, Floats, Floats]:
     """Each slot's value, number of features, and correlation with the residual."""
     k = factor.size[0]
-    c, sizes, pull = np.empty(k), np.empty(k), np.empty(k)
+    c, sizes, correlation = np.empty(k), np.empty(k), np.empty(k)
     clear(sizes)
-    clear(pull)
+    clear(correlation)
     for j, s in enumerate(factor.slot):
         if s >= 0:
             c[s] = factor.sign[j] * beta[j]
             sizes[s] += 1.0
-            pull[s] += factor.sign[j] * g[j]
-    return c, sizes, pull
+            correlation[s] += factor.sign[j] * g[j]
+    return c, sizes, correlation
 
 
 @inlined
@@ -182,11 +184,3 @@ def factor_new_clusters(G: Gram, beta: Floats, spare: Floats, factor: Factor) ->
             clear(spare)
             waiting = False
     return True
-
-
-@kernel
-def already_unique(
-    J: Sequence, G: Gram, g: Floats, alpha: float, beta: Floats, spare: Floats, factor: Factor
-) -> bool:
-    """Unequal weights break the ties that give the lasso many minimisers."""
-    return False

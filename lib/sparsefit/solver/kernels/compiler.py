@@ -12,7 +12,7 @@ from numba.extending import overload
 # Sums may be reordered, which vectorises them. Infinite weights keep their meaning.
 OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 
-_SOURCES = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
+_SOURCES = b"".join(file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py")))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:10]
 
 
@@ -31,19 +31,20 @@ def entry_point(function: Callable[..., Any]) -> Any:
     # numba names a cache entry after the function and overlooks edits to callees in other files.
     function.__qualname__ += f"_{_DIGEST}"
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
-        compiled.enable_caching()
+    if not numba.config.DISABLE_JIT:
+        with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
+            compiled.enable_caching()
     return compiled
 
 
-def by_type(versions: dict[type, Any]) -> Any:
+def by_type(versions: dict[type, Any], default: Any = None) -> Any:
     """Make one kernel of several: the type of the first argument picks one at compile time."""
 
     def call(*arguments: Any) -> Any:
-        return versions[type(arguments[0])](*arguments)
+        return versions.get(type(arguments[0]), default)(*arguments)
 
     @overload(call, strict=False, jit_options=OPTIONS)
     def choose(*types: Any) -> Any:
-        return versions[types[0].instance_class].py_func
+        return versions.get(types[0].instance_class, default).py_func
 
     return call

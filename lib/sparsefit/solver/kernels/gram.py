@@ -21,7 +21,7 @@ class ImplicitGram(NamedTuple):
     """``G = Z'WZ - VV'``. The image of beta is ``WZ beta`` followed by ``V' beta``.
 
     V holds the columns' loadings on the unpenalised ones, so centring never fills Z in.
-    A full column is stored in order, so ``rows`` may be empty if Z is dense.
+    ``rows`` is empty if Z is dense, and otherwise may list them in any order.
     """
 
     starts: Indices
@@ -43,7 +43,7 @@ def _add_stored(G: StoredGram, j: int, delta: float, image: Floats) -> None:
 @kernel
 def _add_implicit(G: ImplicitGram, j: int, delta: float, image: Floats) -> None:
     start, end = np.uint64(G.starts[j]), np.uint64(G.starts[j + 1])
-    if end - start == len(G.weights):
+    if len(G.rows) == 0:
         for i in range(end - start):
             image[i] += delta * G.values[start + i] * G.weights[i]
     else:
@@ -61,7 +61,7 @@ def _read_stored(G: StoredGram, j: int, image: Floats) -> float:
 @kernel
 def _read_implicit(G: ImplicitGram, j: int, image: Floats) -> float:
     total, start, end = 0.0, np.uint64(G.starts[j]), np.uint64(G.starts[j + 1])
-    if end - start == len(G.weights):
+    if len(G.rows) == 0:
         for i in range(end - start):
             total += G.values[start + i] * image[i]
     else:

@@ -16,6 +16,7 @@ from sparsefit.solver.kernels.cholesky import (
 )
 from sparsefit.solver.kernels.compiler import inlined, kernel
 from sparsefit.solver.kernels.gram import Gram, add_column, read_image
+from sparsefit.solver.kernels.operations import implement
 from sparsefit.solver.kernels.vectors import add_scaled, count_nonzero
 
 
@@ -95,7 +96,7 @@ def step_within_orthant(slope: Floats, support: Indices, beta: Floats, factor: F
     b = np.empty(len(support))
     for s, j in enumerate(support):
         b[s] = beta[j]
-    while True:
+    for _ in range(len(support) + 1):
         d = newton_direction(factor.R, slope)
         t, blocking = 1.0, -1
         for s in range(len(b)):
@@ -154,18 +155,13 @@ def _drop_dust(G: Gram, beta: Floats) -> None:
             beta[j] = 0.0
 
 
-@kernel
-def no_splitting(
-    J: Weights,
-    G: Gram,
-    xy: Floats,
-    g: Floats,
-    alpha: float,
-    reduction: float,
-    beta: Floats,
-    dual: Floats,
-    spare: Floats,
-    factor: Factor,
-) -> int:
-    """The lasso's pattern changes little along a path, so Newton's method is always quicker."""
-    return 0
+implement(
+    Weights,
+    norm=norm,
+    dual_norm=dual_norm,
+    first_order_step=coordinate_pass,
+    violators=violators,
+    pattern_size=pattern_size,
+    newton_step=newton_on_support,
+    break_ties=least_norm,
+)

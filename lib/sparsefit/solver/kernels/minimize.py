@@ -1,32 +1,28 @@
-"""The loop that both penalties share: descend, take a Newton step, check the duality gap."""
+"""The loop that all penalties share: descend, take a Newton step, check the duality gap."""
 
 import numpy as np
 
 from sparsefit.solver.arrays import Floats, Indices
-from sparsefit.solver.kernels import clusters, l1, sorted_l1, splitting
 from sparsefit.solver.kernels.cholesky import Factor
-from sparsefit.solver.kernels.compiler import by_type, entry_point, inlined, kernel
+from sparsefit.solver.kernels.compiler import entry_point, inlined, kernel
 from sparsefit.solver.kernels.gram import Gram, compute_image, correlations, costs
-from sparsefit.solver.kernels.l1 import Weights
-from sparsefit.solver.kernels.sorted_l1 import Sequence
-from sparsefit.solver.kernels.vectors import assign, count_nonzero, dot
-
-Norm = Weights | Sequence
-
-norm = by_type({Weights: l1.norm, Sequence: sorted_l1.norm})
-dual_norm = by_type({Weights: l1.dual_norm, Sequence: sorted_l1.dual_norm})
-violators = by_type({Weights: l1.violators, Sequence: sorted_l1.violators})
-pattern_size = by_type({Weights: l1.pattern_size, Sequence: sorted_l1.pattern_size})
-first_order_step = by_type(
-    {Weights: l1.coordinate_pass, Sequence: sorted_l1.proximal_gradient_step}
+from sparsefit.solver.kernels.operations import (
+    Norm,
+    break_ties,
+    dual_norm,
+    first_order_step,
+    newton_step,
+    norm,
+    pattern_size,
+    split,
+    violators,
 )
-newton_step = by_type({Weights: l1.newton_on_support, Sequence: clusters.newton_on_clusters})
-split = by_type({Weights: l1.no_splitting, Sequence: splitting.split})
-break_ties = by_type({Weights: l1.least_norm, Sequence: clusters.already_unique})
+from sparsefit.solver.kernels.vectors import assign, count_nonzero, dot
 
 ROUNDS = 30  # Then control returns to Python, which can see Ctrl-C.
 OPERATIONS_PER_ROUND = 5e9
 STEPS_PER_CHECK = 5
+MOST_SPLITS = 300  # Iterations of a splitting method, after which it has failed to pay.
 
 
 @kernel
@@ -74,7 +70,7 @@ def minimize(
             continue
         if rounds == 0:
             assign(g, dual)
-        if splits < 2 * splitting.MOST_ITERATIONS and rounds < 8:
+        if splits < MOST_SPLITS and rounds < 8:
             reduction = min(0.2 * allowed / gap, 0.2)
             used = split(J, G, xy, g, alpha, reduction, beta, dual, spare, factor)
             if used > 0:

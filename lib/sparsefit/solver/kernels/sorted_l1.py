@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsefit.solver.arrays import Floats, Indices
-from sparsefit.solver.kernels.compiler import entry_point, inlined, kernel
-from sparsefit.solver.kernels.gram import Gram, add_column, correlations, read_image
+from sparsefit.solver.kernels.compiler import entry_point, kernel
+from sparsefit.solver.kernels.operations import implement
+from sparsefit.solver.kernels.proximal import proximal_gradient_step
 from sparsefit.solver.kernels.sorting import largest_first
-from sparsefit.solver.kernels.vectors import add_scaled, assign, clear, dot
+from sparsefit.solver.kernels.vectors import clear, dot
 
 
 class Sequence(NamedTuple):
@@ -85,35 +86,16 @@ def prox_sorted_l1(v: Floats, lam: Floats, scale: float) -> Floats:
 
 
 @kernel
-def proximal_gradient_step(
-    J: Sequence, G: Gram, xy: Floats, alpha: float, beta: Floats, image: Floats, L: float
-) -> float:
-    """One step of length 1/L, with L raised until it bounds the curvature along the step."""
-    g = correlations(G, xy, image)
-    v, change = np.empty(len(beta)), np.empty(len(image))
-    while True:
-        assign(beta, v)
-        add_scaled(1.0 / L, g, v)
-        x = prox_sorted_l1(v, J.lam, alpha / L)
-        curvature = _curvature(G, beta, x, change)
-        if not curvature > L:
-            break
-        L = max(1.5 * L, 0.5 * (L + curvature))
-    assign(x, beta)
-    add_scaled(1.0, change, image)
-    return max(0.9 * L, curvature)
+def prox(J: Sequence, v: Floats, scale: float) -> Floats:
+    return prox_sorted_l1(v, J.lam, scale)
 
 
-@inlined
-def _curvature(G: Gram, beta: Floats, x: Floats, change: Floats) -> float:
-    """``d'Gd / d'd`` for ``d = x - beta``, whose image is left in ``change``."""
-    clear(change)
-    for j in range(len(beta)):
-        if abs(x[j] - beta[j]) > 1e-13 * abs(beta[j]):  # Rounding noise is not worth a column.
-            add_column(G, j, x[j] - beta[j], change)
-    bend, length = 0.0, 1e-300
-    for j in range(len(beta)):
-        if x[j] != beta[j]:
-            bend += (x[j] - beta[j]) * read_image(G, j, change)
-            length += (x[j] - beta[j]) ** 2
-    return bend / length
+implement(
+    Sequence,
+    norm=norm,
+    dual_norm=dual_norm,
+    prox=prox,
+    first_order_step=proximal_gradient_step,
+    violators=violators,
+    pattern_size=pattern_size,
+)

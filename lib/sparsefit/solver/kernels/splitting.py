@@ -74,8 +74,8 @@ def douglas_rachford(
     rho, v, target = factor.ridge[0], np.empty(len(features)), np.empty(len(features))
     for s, j in enumerate(features):
         v[s] = beta[j] + dual[j] / rho
-    iterations, goal = 0, 0.0
-    while True:
+    goal = 0.0
+    for iterations in range(1, MOST_ITERATIONS + 1):
         z = prox_sorted_l1(v, J.lam, alpha / rho)
         for s, j in enumerate(features):
             target[s] = xy[j] + rho * (2.0 * z[s] - v[s])
@@ -85,10 +85,10 @@ def douglas_rachford(
             beta[j], dual[j] = z[s], rho * (v[s] - z[s])
             v[s] += RELAXATION * (x[s] - z[s])
             distance += (x[s] - z[s]) ** 2
-        iterations += 1
         goal = reduction**2 * distance if iterations == 1 else goal
-        if distance <= goal or iterations == MOST_ITERATIONS:
-            return iterations
+        if distance <= goal:
+            break
+    return iterations
 
 
 @inlined

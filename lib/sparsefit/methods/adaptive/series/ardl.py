@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import TimeSeriesSplit, check_cv
 from sklearn.utils.validation import check_is_fitted
 
+from sparsefit.inference.tables import check_level
 from sparsefit.methods.adaptive.lasso import AdaptiveLasso
 from sparsefit.methods.adaptive.plots import plot_forecasts, plot_intervals
 from sparsefit.methods.adaptive.series import diagnostics
@@ -17,7 +18,6 @@ from sparsefit.methods.adaptive.series.evaluation import ForecastEvaluation, for
 from sparsefit.methods.adaptive.series.forecast import Equation
 from sparsefit.methods.adaptive.series.history import History, read_future
 from sparsefit.methods.adaptive.series.terms import Terms, known_names, read_terms
-from sparsefit.methods.adaptive.summary import check_level
 from sparsefit.options import check_number, check_option
 from sparsefit.parallel import run_tasks
 

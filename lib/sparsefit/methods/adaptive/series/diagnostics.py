@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from sparsefit.inference.linear_fit import LinearFit, t_intervals
+from sparsefit.inference.tables import check_errors, interval_columns
 from sparsefit.methods.adaptive.series.forecast import Equation
-from sparsefit.methods.adaptive.summary import check_errors, interval_columns
 from sparsefit.options import check_number, check_option
 
 COV_TYPES = ("classical", "HC0", "HC2", "HC3", "HAC")

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.inference.linear_fit import Intervals, t_intervals
-from sparsefit.methods.adaptive.first_stage import is_crowded
+from sparsefit.inference.sample import is_crowded
 from sparsefit.methods.adaptive.series.dates import show
 from sparsefit.methods.adaptive.series.history import History
 from sparsefit.methods.adaptive.series.terms import Terms

@@ -10,16 +10,16 @@ from sparsefit.solver.arrays import Floats, Indices
 CLOSE = 1e-8  # Leaves room for the rounding in a copy that was shifted or rescaled.
 
 
-class Duplicates(NamedTuple):
+class Copies(NamedTuple):
     """Column j times ``signs[j]`` is the same for all j with the same ``leaders[j]``."""
 
     leaders: Indices
     signs: Floats
 
 
-def find_duplicates(
+def find_copies(
     xy: Floats, signatures: Callable[[Indices, np.random.Generator], Floats]
-) -> Duplicates | None:
+) -> Copies | None:
     """Find copies without comparing columns.
 
     Copies have the same correlation with y, which usually settles that there are none.
@@ -43,12 +43,12 @@ def find_duplicates(
     first = np.concatenate(([True], ~repeats))
     leaders, signs = np.arange(len(xy)), np.ones(len(xy))
     leaders[suspects], signs[suspects] = suspects[first][first.cumsum() - 1], flips
-    return Duplicates(leaders, signs)
+    return Copies(leaders, signs)
 
 
-def share(duplicates: Duplicates, columns: Indices, values: Floats) -> tuple[Indices, Floats]:
+def share(copies: Copies, columns: Indices, values: Floats) -> tuple[Indices, Floats]:
     """Spread each group's total equally over its members. Returns new columns and values."""
-    leaders, signs = duplicates
+    leaders, signs = copies
     groups, group_of = np.unique(leaders[columns], return_inverse=True)
     totals = np.array([np.bincount(group_of, row * signs[columns], len(groups)) for row in values])
     members = np.flatnonzero(np.isin(leaders, groups))

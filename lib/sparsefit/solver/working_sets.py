@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from sparsefit.solver.arrays import Floats, Indices, Matrix
-from sparsefit.solver.designs import GramDesign, RowDesign
+from sparsefit.solver.design import Columns
 from sparsefit.solver.kernels.gram import StoredGram
-from sparsefit.solver.kernels.minimize import Norm
+from sparsefit.solver.kernels.operations import Norm
 from sparsefit.solver.products import few_times
 from sparsefit.solver.quadratic import GAP_FLOOR, Quadratic, WeightedQuadratic
 
@@ -24,16 +25,14 @@ class Batch(NamedTuple):
 class WholeGram:
     """With every cross-product at hand, the working set is every column."""
 
-    def __init__(self, design: GramDesign) -> None:
-        p = len(design.xy)
-        self.design = design
+    def __init__(self, gram: Floats, xy: Floats, null_loss: float) -> None:
+        p, self.xy, self.null_loss = len(xy), xy, null_loss
         self.columns, self.beta = np.arange(p), np.zeros(p)
-        self.quadratic = Quadratic(StoredGram(design.gram, design.gram.diagonal().copy()), p, p)
+        self.quadratic = Quadratic(StoredGram(gram, gram.diagonal().copy()), p, p)
 
     def solve(self, J: Norm, alphas: Floats, tols: Floats) -> Batch:
-        null = self.design.null_loss
         values, scores = self.quadratic.minimize(
-            J, self.design.xy, 2 * null, alphas, tols, GAP_FLOOR * null, self.beta
+            J, self.xy, 2 * self.null_loss, alphas, tols, GAP_FLOOR * self.null_loss, self.beta
         )
         nothing = np.empty((len(alphas), 0))
         return Batch(values, nothing, scores, nothing)
@@ -42,23 +41,23 @@ class WholeGram:
 class WorkingSet:
     """Some columns of a design, copied side by side, and their current coefficients."""
 
-    def __init__(self, design: RowDesign) -> None:
+    def __init__(self, design: Columns) -> None:
         self.design = design
         self.columns: Indices = np.empty(0, np.intp)
         self.beta = np.empty(0)
-        self._buffer = np.empty((0, len(design.y)))
-        self.block: Matrix = self._buffer
+        self.block: Matrix = design.block(self.columns)
+        self._buffer = np.empty((0, len(design.loss.y)))
 
     def extend(self, new: Indices) -> None:
         old = len(self.columns)
         self.columns = np.concatenate((self.columns, new))
         self.beta = np.concatenate((self.beta, np.zeros(len(new))))
-        if self.design.is_sparse:
+        if sparse.issparse(self.block):
             self.block = self.design.block(self.columns)
             return
         m = len(self.columns)
         if m > len(self._buffer):
-            self._buffer = np.empty((min(4 * m, len(self.design.xy)), len(self.design.y)))
+            self._buffer = np.empty((min(4 * m, len(self.design.xy)), len(self.design.loss.y)))
             self._buffer[:old] = self.block
         self._buffer[old:m] = self.design.block(new)
         self.block = self._buffer[:m]
@@ -74,9 +73,9 @@ class WorkingSet:
 class LeastSquares(WorkingSet):
     """The loss is its own quadratic model, whose Gram matrix is kept along the whole path."""
 
-    def __init__(self, design: RowDesign) -> None:
+    def __init__(self, design: Columns) -> None:
         super().__init__(design)
-        self.quadratic = WeightedQuadratic(design.weights, design.free, len(design.xy))
+        self.quadratic = WeightedQuadratic(design.loss.weights, design.free, len(design.xy))
 
     def extend(self, new: Indices) -> None:
         super().extend(new)
@@ -94,7 +93,10 @@ class LeastSquares(WorkingSet):
         )
         loadings = values @ quadratic.V
         residuals = (
-            design.y - design.null_eta - few_times(values, self.block) + loadings @ quadratic.basis
+            design.loss.y
+            - design.null_eta
+            - few_times(values, self.block)
+            + loadings @ quadratic.basis
         )
-        residuals *= design.weights
+        residuals *= design.loss.weights
         return Batch(values, design.null_free - loadings @ quadratic.T, scores, residuals)

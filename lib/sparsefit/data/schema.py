@@ -1,0 +1,176 @@
+"""What a fit remembers of its table: the columns' names, and the kind of response."""
+
+import warnings
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sparsefit.data.tables import Names, check_aligned, check_matrix, check_vector, read_labels
+from sparsefit.solver.arrays import Floats, Indices, Mask, Matrix
+from sparsefit.solver.losses import Gaussian, Loss
+
+
+class Schema(NamedTuple):
+    """The columns of a table, which may have no names."""
+
+    names: Names
+    n_features: int
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The names, or x0, x1, ... for an array's columns."""
+        if self.names is None:
+            return np.array([f"x{j}" for j in range(self.n_features)], object)
+        return self.names
+
+    @property
+    def has_text_names(self) -> bool:
+        """Whether scikit-learn would count the names as feature names."""
+        return self.names is not None and pd.api.types.infer_dtype(self.names) == "string"
+
+    def name(self, j: Any) -> str:
+        """Column j as a message names it."""
+        return repr(int(j) if self.names is None else self.names[j])
+
+    def select(self, option: str, chosen: Any) -> Mask:
+        """A mask of the columns that an option chooses by name, by position or by mask."""
+        mask = np.zeros(p := self.n_features, dtype=bool)
+        if chosen is None:
+            return mask
+        items = [chosen] if np.isscalar(chosen) else list(chosen)
+        if items and all(isinstance(item, bool | np.bool_) for item in items):
+            return check_vector(self.by_column(option, chosen), option, p) > 0
+        positions = {} if self.names is None else {name: j for j, name in enumerate(self.names)}
+        for item in items:
+            if item in positions:
+                mask[positions[item]] = True
+            elif isinstance(item, Integral) and -p <= int(item) < p:
+                mask[int(item)] = True
+            else:
+                raise ValueError(f"{option} lists {item!r}, which is not a column of X.")
+        return mask
+
+    def by_column(self, option: str, values: Any) -> Any:
+        """One value for each column: a Series or a dict is matched to the columns by name."""
+        if isinstance(values, dict):
+            values = pd.Series(values)
+        elif not isinstance(values, pd.Series) or isinstance(values.index, pd.RangeIndex):
+            return values
+        if self.names is None:
+            raise ValueError(f"{option} is labelled by column, but the columns of X have no names.")
+        given = Schema(values.index.to_numpy(dtype=object), len(values))
+        order = self.locate(given, f"{option} must name each column of X.")
+        return values if order is None else values.iloc[order]
+
+    def locate(self, other: "Schema", complaint: str) -> Indices | None:
+        """Where these columns lie in another table, or None if they are in place already.
+
+        Names are compared as text, since files and other programs hand them back that way.
+        """
+        if self.names is None or other.names is None:
+            if other.n_features == self.n_features:
+                return None
+            raise ValueError(
+                f"{complaint} It has {other.n_features} columns, not {self.n_features}."
+            )
+        if list(self.names) == list(other.names):
+            return None
+        ours, theirs = ({str(name): j for j, name in enumerate(s.labels)} for s in (self, other))
+        if ours.keys() != theirs.keys() or not len(ours) == self.n_features == other.n_features:
+            raise ValueError(f"{complaint} {_differences(ours, theirs)}")
+        return None if ours == theirs else np.array([theirs[name] for name in ours])
+
+    def read(self, X: Any, owner: str, warn: bool = True) -> Matrix:
+        """New rows as numbers, provided that they have these columns in this order."""
+        values, names = check_matrix(X)
+        complaint = "The feature names should match those that were passed during fit."
+        if names is not None and self.names is not None:
+            if self.locate(Schema(names, len(names)), complaint) is not None:
+                raise ValueError(f"{complaint} The names are the same, but in another order.")
+        elif values.shape[1] != self.n_features:
+            raise ValueError(
+                f"X has {values.shape[1]} features, but {owner} is expecting "
+                f"{self.n_features} features as input."
+            )
+        elif warn and self.has_text_names:
+            message = (
+                f"X does not have valid feature names, but {owner} was fitted with feature names"
+            )
+            warnings.warn(message, UserWarning, stacklevel=5)
+        return values
+
+
+def _differences(expected: Iterable[str], found: Iterable[str]) -> str:
+    parts = []
+    for what, some, others in (("Missing", expected, found), ("Extra", found, expected)):
+        if odd := [repr(name) for name in some if name not in others]:
+            parts.append(f"{what}: {', '.join(odd[:8])}{', ...' * (len(odd) > 8)}.")
+    return " ".join(parts) or "Two names are the same as text."
+
+
+class Response(NamedTuple):
+    """What a model predicts."""
+
+    family: type[Loss] = Gaussian
+    classes: np.ndarray | None = None  # The labels that a y of 0 and 1 stands for.
+    has_offset: bool = False
+
+    @property
+    def scale(self) -> str | None:
+        """What the coefficients add up to, where that depends on how labels sort."""
+        return None if self.classes is None else f"log odds of {self.classes[1]}"
+
+    def read(self, y: Any, n: int) -> Floats:
+        """y as numbers."""
+        if self.classes is None:
+            values = check_vector(y, "y", n)
+            if self.family.is_positive and (negative := np.sum(values < 0)):
+                raise ValueError(f"y is negative in {negative} row(s), and counts cannot be.")
+            return values
+        labels = read_labels(y, "y", n)
+        first, second = (labels == label for label in self.classes)
+        if not (known := first | second).all():
+            raise ValueError(
+                f"y has the label {labels.tolist()[known.argmin()]!r}, but the model's labels are "
+                f"{self.classes.tolist()}."
+            )
+        return second.astype(np.float64)
+
+    def read_offset(self, offset: Any, X: Any, n: int) -> Floats | float:
+        """The offset of n rows to predict from: one value for each, or one for all."""
+        if offset is None and self.has_offset:
+            raise ValueError(
+                "This model was fitted with an offset, so it needs offset= to predict or score. "
+                "offset=0 gives the rate for one unit of exposure. In scikit-learn's model "
+                "selection, route it with set_score_request(offset=True) and leave scoring unset: "
+                "named scorers cannot pass it on. To use one on counts, fit y / exposure with "
+                "sample_weight=exposure."
+            )
+        check_aligned(X, offset=offset)
+        if offset is None:
+            return 0.0
+        return check_vector(np.full(n, offset) if np.isscalar(offset) else offset, "offset", n)
+
+
+def find_classes(y: Any, n: int) -> np.ndarray:
+    """The two labels in y, sorted."""
+    labels = read_labels(y, "y", n)
+    if labels.dtype.kind in "fc":
+        check_vector(labels, "y")
+    if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
+        raise ValueError("Unknown label type: y mixes text and numbers.")
+    if labels.dtype == object and not isinstance(labels[0], str):
+        labels = np.array(labels.tolist())
+    if len(classes := np.unique(labels)) == 2:
+        return classes
+    shown = ", ".join(map(repr, classes[:5].tolist())) + (", ..." if len(classes) > 5 else "")
+    if len(classes) == 1:
+        raise ValueError(f"y has only one class ({shown}), and two classes are needed.")
+    hint = " It looks continuous." if labels.dtype.kind == "f" and (classes % 1).any() else ""
+    raise ValueError(
+        f"Only binary classification is supported. y has {len(classes)} classes ({shown}), "
+        f"and exactly two are needed.{hint}"
+    )

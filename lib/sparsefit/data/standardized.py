@@ -1,0 +1,166 @@
+"""Designs made from a user's data, which can put the solver's answers back in the user's units."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsefit.data.designs import GramDesign, RowDesign
+from sparsefit.data.moments import Moments, moments_of
+from sparsefit.data.rows import Rows
+from sparsefit.data.storage import spread
+from sparsefit.options import require_memory
+from sparsefit.solver.arrays import Floats, Indices, Mask, inverse
+from sparsefit.solver.design import Design
+from sparsefit.solver.driver import Solution
+from sparsefit.solver.rank import spectrum
+
+Source = Rows | Moments
+
+N_ALPHAS = 100
+UNRELATED = 1e-13  # A correlation below this is rounding error.
+
+
+class Settings(NamedTuple):
+    """How the columns enter a model."""
+
+    fit_intercept: bool
+    standardize: bool
+    free: Mask  # The columns that are never penalised.
+
+
+def suits_moments(rows: Rows, n_alphas: int = N_ALPHAS) -> bool:
+    """Whether forming the whole Gram matrix is the quickest way to solve at this many alphas."""
+    n, p = rows.X.shape
+    if not (rows.response.family.is_quadratic and rows.X.is_dense):
+        return False
+    return p <= 32 or (p <= 128 and n <= 500) or (n_alphas >= 10 and p <= min(n / 2, 2000))
+
+
+def standardized(
+    source: Source, settings: Settings, n_alphas: int = N_ALPHAS, known: Source | None = None
+) -> "Standardized":
+    """The design of some data. ``n_alphas`` and moments already ``known`` only make it quicker."""
+    if isinstance(source, Moments):
+        return _FromMoments(source, source, settings)
+    if isinstance(known, Moments):
+        return _FromMoments(source, known, settings)
+    # Projection is more accurate on rows, where the condition number is not squared.
+    if suits_moments(source, n_alphas) and not settings.free.any():
+        return _FromMoments(source, moments_of(source), settings)
+    return _FromRows(source, settings)
+
+
+class Standardized(Design):
+    """Centred and scaled columns, of which the free and the constant ones are zero.
+
+    Attributes
+    ----------
+    inverse_scale : array of shape (p,)
+        Turns a coefficient of the design into the user's units.
+    sizes : array of shape (p,)
+        The root mean square of each column of the design, before projection.
+    """
+
+    source: Source
+    means: Floats  # Of the user's columns, as far as the design has taken them out.
+
+    def _scale(self, source: Source, settings: Settings, mean: Floats, sd: Floats) -> None:
+        self.source, self.settings, self.n_obs = source, settings, source.n_obs
+        self.free_columns = settings.free.nonzero()[0]
+        self.n_penalized = len(sd) - len(self.free_columns)
+        self.n_spare = self.n_obs - settings.fit_intercept - len(self.free_columns)
+        self._rms = sd if settings.fit_intercept else np.hypot(mean, sd)
+        # Without an intercept a constant column is a regressor, and is scaled by its own value.
+        self.scale = np.where(sd > 0, sd, self._rms) if settings.standardize else np.sign(self._rms)
+        self.scale[self.free_columns] = 0.0
+        self.inverse_scale = inverse(self.scale)
+        self.sizes = self._rms * self.inverse_scale
+
+    def _drop_rounding(self) -> None:
+        """If no column is related to y, the grid must not start from a rounding error."""
+        if (np.abs(self.xy) <= UNRELATED * self.null_loss**0.5 * self.sizes).all():
+            self.xy = np.zeros(len(self.xy))
+
+    def _free_fit(self, solution: Solution) -> tuple[Floats, Floats]:
+        """The intercepts for centred columns, and the free columns' coefficients."""
+        raise NotImplementedError
+
+    def restore(self, solution: Solution) -> tuple[Indices, Floats, Floats]:
+        """The columns that are ever used, their coefficients and the intercepts, in user units."""
+        intercepts, free = self._free_fit(solution)
+        used = solution.values.any(axis=0)
+        columns = solution.columns[used]
+        values = solution.values.compress(used, axis=1)
+        values *= self.inverse_scale[columns]
+        if len(self.free_columns):
+            columns, values = np.append(columns, self.free_columns), np.hstack((values, free))
+        return columns, values, intercepts - values @ self.means[columns]
+
+
+class _FromRows(Standardized, RowDesign):
+    def __init__(self, source: Rows, settings: Settings) -> None:
+        rows, has_intercept = source.weighed(), settings.fit_intercept
+        X, shift, mean, sd = rows.summary
+        self._scale(source, settings, mean + shift, sd)
+        if not has_intercept:
+            X, shift, mean = rows.X, np.zeros_like(mean), np.zeros_like(mean)
+        # Sparse columns stay uncentred: projecting out the intercept comes to the same.
+        center = mean * (settings.free | X.is_dense)
+        self.means, free = center + shift, np.ones((int(has_intercept), len(rows.y)))
+        n_obs = xy = None
+        if len(columns := self.free_columns):
+            job = f"Fitting {len(columns):,} unpenalised columns"
+            require_memory(
+                5.0 * len(rows.y) * len(columns), job, "Penalise them, with a positive alpha."
+            )
+            block = (X.dense(columns) - center[columns]) * inverse(self._rms[columns])
+            free, n_obs = np.vstack((free, block.T)), rows.n_obs
+        elif rows.offset is None and X is rows.X:
+            if has_intercept:  # The null residual is then the centred y, under any canonical link.
+                xy = rows.sums[2] * self.inverse_scale
+            elif rows.loss.is_quadratic:
+                xy = (rows.sums[2] + rows.centered_y[0] * rows.sums[0]) * self.inverse_scale
+        RowDesign.__init__(self, X, rows.loss, self.inverse_scale, free, center, n_obs, xy)
+        self._drop_rounding()
+
+    def _free_fit(self, solution: Solution) -> tuple[Floats, Floats]:
+        free, first = solution.free @ self.to_free, int(self.settings.fit_intercept)
+        return free[:, :first].sum(axis=1), free[:, first:] * inverse(self._rms[self.free_columns])
+
+
+class _FromMoments(Standardized, GramDesign):
+    def __init__(self, source: Source, m: Moments, settings: Settings) -> None:
+        sd = spread(m.xx.diagonal() / m.n, m.x_mean)
+        self._scale(source, settings, m.x_mean, sd)
+        xx, xy, yy = m.xx / m.n, m.xy / m.n, m.yy / m.n
+        self.means, self._level = m.x_mean, m.y_mean
+        if not settings.fit_intercept:
+            xx += m.x_mean[:, None] * m.x_mean
+            xy, yy = xy + m.y_mean * m.x_mean, yy + m.y_mean**2
+            self.means, self._level = np.zeros_like(sd), 0.0
+        left, scale = yy, self.inverse_scale
+        if len(free := self.free_columns):
+            varies = self._rms[free] > 0
+            squares, directions = spectrum(xx[np.ix_(free, free)] * np.outer(varies, varies))
+            T = directions / np.sqrt(squares)
+            V, u = xx[:, free] @ T, xy[free] @ T
+            self._null_free, self._slopes = T @ u, (V * scale[:, None]) @ T.T
+            xx -= V @ V.T
+            xy, left = xy - V @ u, yy - float(u @ u)
+        xx *= scale[:, None] * scale
+        if left <= 1e-14 * yy + 1e-28 * m.y_mean**2:  # Only rounding error is left to fit.
+            xy, left = np.zeros_like(xy), 0.0
+        GramDesign.__init__(self, xx, xy * scale, left)
+        self._drop_rounding()
+
+    def _root(self) -> Floats:
+        if isinstance(rows := self.source, Moments):
+            return super()._root()
+        joint = np.c_[(rows.X.dense() - self.means) * self.inverse_scale, rows.y - self._level]
+        return np.asarray(np.linalg.qr(joint * np.sqrt(rows.shares)[:, None], mode="r"))
+
+    def _free_fit(self, solution: Solution) -> tuple[Floats, Floats]:
+        level = np.full(len(solution.alphas), self._level)
+        if not len(self.free_columns):
+            return level, solution.free
+        return level, self._null_free - solution.values @ self._slopes[solution.columns]

@@ -1,0 +1,46 @@
+"""The first-order step of any penalty that has a prox."""
+
+import numpy as np
+
+from sparsefit.solver.arrays import Floats
+from sparsefit.solver.kernels.compiler import inlined, kernel
+from sparsefit.solver.kernels.gram import Gram, add_column, correlations, read_image
+from sparsefit.solver.kernels.operations import Norm, prox
+from sparsefit.solver.kernels.vectors import add_scaled, assign, clear
+
+MOST_RAISES = 200  # Each takes L at least half way to the curvature, so a few suffice.
+
+
+@kernel
+def proximal_gradient_step(
+    J: Norm, G: Gram, xy: Floats, alpha: float, beta: Floats, image: Floats, L: float
+) -> float:
+    """One step of length 1/L, with L raised until it bounds the curvature along the step."""
+    g = correlations(G, xy, image)
+    v, change = np.empty(len(beta)), np.empty(len(image))
+    for _ in range(MOST_RAISES):
+        assign(beta, v)
+        add_scaled(1.0 / L, g, v)
+        x = prox(J, v, alpha / L)
+        curvature = _curvature(G, beta, x, change)
+        if not curvature > L:
+            break
+        L = max(1.5 * L, 0.5 * (L + curvature))
+    assign(x, beta)
+    add_scaled(1.0, change, image)
+    return max(0.9 * L, curvature)
+
+
+@inlined
+def _curvature(G: Gram, beta: Floats, x: Floats, change: Floats) -> float:
+    """``d'Gd / d'd`` for ``d = x - beta``, whose image is left in ``change``."""
+    clear(change)
+    for j in range(len(beta)):
+        if abs(x[j] - beta[j]) > 1e-13 * abs(beta[j]):  # Rounding noise is not worth a column.
+            add_column(G, j, x[j] - beta[j], change)
+    bend, length = 0.0, 0.0
+    for j in range(len(beta)):
+        if x[j] != beta[j]:
+            bend += (x[j] - beta[j]) * read_image(G, j, change)
+            length += (x[j] - beta[j]) ** 2
+    return bend / length if length > 0.0 else 0.0

@@ -1,0 +1,75 @@
+"""What the solver, the search and the estimators ask of a loss."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.metrics import r2_score
+
+from sparsefit.solver.arrays import Floats
+
+LARGEST_EXPONENT = 300.0  # Beyond it, squares overflow.
+
+
+@dataclass(frozen=True, eq=False)
+class Loss:
+    """Half the mean deviance of y, as a function of the linear predictor eta.
+
+    A loss that is a sum over rows supplies the static methods. The solver calls only `expand`
+    and `gap`, which see all of eta at once, so a loss of another form overrides those two.
+    """
+
+    y: Floats
+    weights: Floats  # They sum to one.
+    offset: Floats  # Part of eta.
+
+    name: ClassVar[str]
+    is_quadratic: ClassVar[bool] = False  # Then moments hold all that a fit needs.
+    has_classes: ClassVar[bool] = False  # Then y is read as labels, and folds are stratified.
+    is_positive: ClassVar[bool] = False  # Then a negative y is refused.
+
+    @staticmethod
+    def mean(eta: Floats) -> Floats:
+        """The expected response."""
+        raise NotImplementedError
+
+    @staticmethod
+    def link(mean: float) -> float:
+        """The inverse of `mean`, kept finite."""
+        raise NotImplementedError
+
+    @staticmethod
+    def by_row(y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each row's loss, its residual (minus the derivative in eta) and its curvature."""
+        raise NotImplementedError
+
+    @staticmethod
+    def divergence(y: Floats, eta: Floats, theta: Floats) -> Floats:
+        """Each row's share of the duality gap when the dual point is theta, not the residual."""
+        raise NotImplementedError
+
+    @staticmethod
+    def score(y: Floats, mean: Floats, weights: Any) -> float:
+        """What a regressor's ``score`` reports of its predictions."""
+        return r2_score(y, mean, sample_weight=weights)
+
+    def expand(self, eta: Floats) -> tuple[float, Floats, Floats]:
+        """The loss, minus its gradient, and the diagonal of its Hessian or of a bound on that."""
+        losses, residual, curvature = self.by_row(self.y, eta)
+        return float(self.weights.dot(losses)), self.weights * residual, self.weights * curvature
+
+    def gap(self, eta: Floats, theta: Floats) -> float:
+        """The loss's share of the duality gap, at a dual point on the scale of its gradient."""
+        return max(float(self.weights @ self.divergence(self.y, eta, theta / self.weights)), 0.0)
+
+    def deviance(self, etas: Floats) -> Floats:
+        """The mean deviance under each row of etas: the error of held-out predictions."""
+        return 2 * self.by_row(self.y, etas)[0] @ self.weights
+
+    def rounding(self) -> float:
+        """The loss that an exact fit may still show."""
+        return 1e-28 * float(self.weights @ np.square(self.y))
+
+    def firth(self, leverage: Floats) -> "Loss":
+        """This loss with Firth's pseudo-observations, for leverages on the scale of the weights."""
+        return self

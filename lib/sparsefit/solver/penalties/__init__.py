@@ -1,0 +1,7 @@
+"""The penalties."""
+
+from sparsefit.solver.penalties.base import Penalty
+from sparsefit.solver.penalties.l1 import L1
+from sparsefit.solver.penalties.sorted_l1 import SortedL1
+
+__all__ = ["L1", "Penalty", "SortedL1"]

@@ -1,0 +1,28 @@
+"""The lasso's penalty."""
+
+import numpy as np
+
+from sparsefit.solver.arrays import Floats, Indices
+from sparsefit.solver.kernels.l1 import Weights
+from sparsefit.solver.penalties.base import SAME, Penalty
+
+
+class L1(Penalty):
+    """``sum(thresholds * abs(beta))``, for positive thresholds."""
+
+    batch_size, fewest_added = 8, 40
+
+    def on(self, columns: Indices | slice) -> Weights:
+        return Weights(self.thresholds[columns])
+
+    def priority(self, g: Floats, columns: Indices) -> Floats:
+        return np.abs(g[columns]) / self.thresholds[columns]
+
+    def among_copies(self, leaders: Indices) -> tuple["L1", Indices]:
+        """Only the copies of least weight can be non-zero, and one of them can stand for all."""
+        columns, weights = np.arange(len(leaders)), self.thresholds
+        order = np.lexsort((weights, leaders))
+        lightest = order[np.searchsorted(leaders[order], leaders)]
+        shares = weights <= weights[lightest] * (1 + SAME)
+        solved = L1(np.where(lightest == columns, weights, np.inf))
+        return solved, np.where(shares, lightest, columns)

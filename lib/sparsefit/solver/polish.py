@@ -1,0 +1,58 @@
+"""A better fit and a sharper certificate, where rounding error has stopped the kernels.
+
+Nearly collinear columns need huge coefficients. A Gram matrix then loses the digits that matter,
+and the residual is too rough a dual point. With the pattern held fixed the problem is smooth, so
+Newton's method on the rows mends the first, and the residual after its step mends the second.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from sparsefit.solver.arrays import Floats
+from sparsefit.solver.design import Columns
+from sparsefit.solver.driver import Solution
+from sparsefit.solver.kernels.minimize import evaluate_norm, find_violators
+from sparsefit.solver.penalties import Penalty
+from sparsefit.solver.rank import whitener
+
+MOST_STEPS = 12
+MOST_WORK = 2e10  # Operations in one step. Past this, the fit keeps the gap that it has.
+
+
+def polish(design: Columns, penalty: Penalty, fits: Solution, row: int, tol: float) -> None:
+    """Replace one of the fits, in place, by the one with the least gap that a few steps find."""
+    alpha, loss, f, columns = fits.alphas[row], design.loss, len(design.free), fits.columns
+    values, free, least = fits.values[row].copy(), fits.free[row], np.inf
+    if (f + np.count_nonzero(values)) ** 2 * len(loss.y) > MOST_WORK:
+        return
+    beta, block, J = np.zeros(len(design.xy)), design.block(columns), penalty.on(columns)
+    for _ in range(MOST_STEPS):
+        beta[columns], eta = values, values @ block + free @ design.free + loss.offset
+        pattern, slopes = penalty.pattern(beta)[columns], alpha * penalty.slopes(beta)
+        A = pattern.T @ block
+        A = np.vstack((design.free, A.toarray() if sparse.issparse(A) else A))
+        value, theta, curvature = loss.expand(eta)
+        T, step = whitener(A, curvature), np.zeros(len(A))
+        for _ in range(2):  # The second turn removes the rounding error of the first.
+            more = T @ (A @ theta - np.append(np.zeros(f), slopes)) @ T
+            theta, step = theta - curvature * (more @ A), step + more
+        g = design.correlate(theta[None])[0]
+        s, size = alpha / max(alpha, penalty.dual_norm(g)), alpha * evaluate_norm(J, values)
+        gap = loss.gap(eta, s * theta) + max(size - s * g @ beta, 0.0)
+        if gap < least:
+            least, fits.values[row], fits.free[row] = gap, values, free
+            fits.losses[row], fits.objectives[row], fits.gaps[row] = value, value + size, gap
+        if gap <= 0.1 * tol * value:
+            break
+        values, t = _within_orthant(values, pattern @ step[f:])
+        free, entering = free + t * step[:f], find_violators(J, g[columns], alpha)
+        if t == 1:  # The next step decides how far they go.
+            values[entering] += 1e-100 * g[columns[entering]] * (values[entering] == 0)
+
+
+def _within_orthant(values: Floats, step: Floats) -> tuple[Floats, float]:
+    """Follow a step until a coefficient reaches zero. Also returns the share that was taken."""
+    crosses = (values + step) * np.sign(values) < 0
+    reach = np.where(crosses, -values / np.where(crosses, step, 1.0), np.inf)
+    t = min(reach.min(initial=1.0), 1.0)
+    return np.where(reach <= t, 0.0, values + t * step), t

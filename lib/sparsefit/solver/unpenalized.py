@@ -1,0 +1,78 @@
+"""The fit on the free columns alone: maximum likelihood, or Firth's where that has no maximum."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsefit.solver.arrays import Floats
+from sparsefit.solver.losses import Loss
+from sparsefit.solver.rank import whitener
+
+MOST_STEPS = 500
+
+#: Newton's method stops when a step would gain less than this share of the loss. By then a
+#: finite maximum is a tiny step away, while each step still moves separated rows by about one.
+SETTLED = 1e-11
+
+
+class FreeFit(NamedTuple):
+    loss: Loss  # With Firth's pseudo-observations, if there are any.
+    gamma: Floats
+    eta: Floats
+    is_separated: bool = False
+
+
+def maximum_likelihood(loss: Loss, free: Floats) -> FreeFit:
+    """The fit on orthonormal columns. If they separate the data, it stops at a finite point."""
+    if not len(free):
+        return FreeFit(loss, np.empty(0), loss.offset)
+    level = loss.link(float(loss.weights @ loss.y)) - loss.weights @ loss.offset
+    gamma = free @ loss.weights * level
+    fit = FreeFit(loss, gamma, loss.offset + gamma @ free)
+    if not loss.is_quadratic:
+        return _newton(fit, free)
+    for _ in range(2):  # The second step removes the rounding error of the first.
+        step = free @ (loss.weights * (loss.y - fit.eta))
+        fit = FreeFit(loss, fit.gamma + step, fit.eta + step @ free)
+    return fit
+
+
+def firth(loss: Loss, free: Floats, n_obs: float) -> FreeFit:
+    """Maximise the likelihood times the square root of the information's determinant.
+
+    That is maximum likelihood once each row gains pseudo-observations worth its leverage. Leverages
+    and fit are updated in turn, and every turn raises the objective.
+    """
+    fit = FreeFit(loss, np.zeros(len(free)), loss.offset)
+    leverage = loss.weights * np.vecdot(free.T, free.T)
+    for _ in range(MOST_STEPS):
+        fit = _newton(fit._replace(loss=loss.firth(leverage / n_obs)), free)
+        curvature, last = loss.expand(fit.eta)[2], leverage
+        basis = whitener(free, curvature) @ free
+        leverage = curvature * np.vecdot(basis.T, basis.T)
+        if np.abs(leverage - last).max() < 1e-9:
+            break
+    return fit
+
+
+def _newton(start: FreeFit, free: Floats) -> FreeFit:
+    loss, gamma, eta, _ = start
+    value, residual, curvature = loss.expand(eta)
+    if value <= loss.rounding():
+        return start
+    for _ in range(MOST_STEPS):
+        negligible = SETTLED * (value + curvature.sum()) + loss.rounding()
+        T = whitener(free, curvature)
+        slope = T @ (free @ residual)
+        step, ceiling = slope @ T, value + negligible
+        move = step @ free
+        reach = np.abs(move).max()
+        for halvings in range(60):
+            t = 0.5**halvings
+            value, residual, curvature = loss.expand(eta + t * move)
+            if value <= ceiling:
+                break
+        gamma, eta = gamma + t * step, eta + t * move
+        if slope @ slope <= negligible:
+            break
+    return FreeFit(loss, gamma, eta, reach > 0.5)
