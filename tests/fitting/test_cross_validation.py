@@ -45,6 +45,15 @@ def test_groups_reach_a_splitter():
     assert_allclose(model.cv_results_["mean_error"], errors.mean(axis=0))
 
 
+def test_a_splitter_sees_the_labels_of_the_groups_as_given():
+    X, y = simulate()
+    labels = np.random.default_rng(0).permutation(12)[GROUPS]
+    expected = sf.Lasso(cv=list(GroupKFold(3).split(X, y, labels))).fit(X, y).cv_results_
+    np.testing.assert_equal(
+        sf.Lasso(cv=GroupKFold(3)).fit(X, y, groups=labels).cv_results_, expected
+    )
+
+
 def test_an_integer_keeps_groups_whole_whatever_their_spelling():
     data = read_rows(*simulate())
     splits = make_splits(data, 4, GROUPS, 0)

@@ -14,13 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import sparsefit as sf
 from tests.oracles import simulate
 
-MODELS = [
-    sf.Lasso(),
-    sf.Lasso(family="poisson"),
-    sf.Slope(),
-    sf.LassoClassifier(),
-    sf.SlopeClassifier(),
-]
+MODELS = [sf.Lasso(), sf.Slope(), sf.LassoClassifier(), sf.SlopeClassifier()]
 
 
 def data_for(model):

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from sparsefit.data.schema import Response, Schema, find_classes
 from sparsefit.data.storage import Storage, Summary, store
@@ -163,9 +162,9 @@ def _read_weights(sample_weight: Any, n: int) -> Floats:
     return weights
 
 
-def read_groups(groups: Any, X: Any, n: int) -> Indices | None:
-    """Labels of clusters of rows, as numbers that do not depend on their spelling."""
+def read_groups(groups: Any, X: Any, n: int) -> np.ndarray | None:
+    """A copy of the labels of clusters of rows."""
     if groups is None:
         return None
     check_aligned(X, groups=groups)
-    return pd.factorize(read_labels(groups, "groups", n))[0]
+    return read_labels(groups, "groups", n).copy()

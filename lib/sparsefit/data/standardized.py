@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from sparsefit.data.designs import GramDesign, RowDesign
 from sparsefit.data.moments import Moments, moments_of
@@ -12,7 +13,7 @@ from sparsefit.options import require_memory
 from sparsefit.solver.arrays import Floats, Indices, Mask, inverse
 from sparsefit.solver.design import Design
 from sparsefit.solver.driver import Solution
-from sparsefit.solver.rank import spectrum
+from sparsefit.solver.rank import DEPENDENT, spectrum
 
 Source = Rows | Moments
 
@@ -77,9 +78,18 @@ class Standardized(Design):
         self.sizes = self._rms * self.inverse_scale
 
     def _drop_rounding(self) -> None:
-        """If no column is related to y, the grid must not start from a rounding error."""
-        if (np.abs(self.xy) <= UNRELATED * self.null_loss**0.5 * self.sizes).all():
+        """Neither a column that the free ones determine, nor a grid, may start from rounding."""
+        correlations = np.abs(self.xy) / ((2 * self.null_loss) ** 0.5 or 1.0)
+        if len(self.free_columns) and self.null_loss:
+            suspects = np.flatnonzero(correlations < DEPENDENT**0.5 * self.sizes)
+            left = self.lengths(suspects)(sparse.eye_array(len(suspects), format="csc"))
+            self._exclude(suspects[left < DEPENDENT * self.sizes[suspects] ** 2])
+        if (correlations <= UNRELATED * self.sizes).all():
             self.xy = np.zeros(len(self.xy))
+
+    def _exclude(self, columns: Indices) -> None:
+        for vector in self.scale, self.inverse_scale, self.sizes, self.xy:
+            vector[columns] = 0.0
 
     def _free_fit(self, solution: Solution) -> tuple[Floats, Floats]:
         """The intercepts for centred columns, and the free columns' coefficients."""
@@ -114,6 +124,8 @@ class _FromRows(Standardized, RowDesign):
                 5.0 * len(rows.y) * len(columns), job, "Penalise them, with a positive alpha."
             )
             block = (X.dense(columns) - center[columns]) * inverse(self._rms[columns])
+            is_flat = not rows.centered_y[1].any() and (rows.offset is None or not rows.y.any())
+            block *= not (has_intercept and is_flat)  # The intercept alone then fits y, exactly.
             free, n_obs = np.vstack((free, block.T)), rows.n_obs
         elif rows.offset is None and X is rows.X:
             if has_intercept:  # The null residual is then the centred y, under any canonical link.
@@ -152,6 +164,10 @@ class _FromMoments(Standardized, GramDesign):
             xy, left = np.zeros_like(xy), 0.0
         GramDesign.__init__(self, xx, xy * scale, left)
         self._drop_rounding()
+
+    def _exclude(self, columns: Indices) -> None:
+        super()._exclude(columns)
+        self.matrix[columns] = self.matrix[:, columns] = 0.0
 
     def _root(self) -> Floats:
         if isinstance(rows := self.source, Moments):

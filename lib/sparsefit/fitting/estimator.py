@@ -20,7 +20,7 @@ from sparsefit.fitting.problem import Regression
 from sparsefit.fitting.search import Search, choose
 from sparsefit.options import check_number, check_option
 from sparsefit.parallel import count_workers
-from sparsefit.solver.arrays import Floats, Indices, Mask
+from sparsefit.solver.arrays import Floats, Mask
 from sparsefit.solver.driver import NO_LIMIT, SizeLimit
 from sparsefit.solver.penalties import Penalty
 
@@ -162,7 +162,7 @@ class PenalizedModel(TunedModel):
         )
         return problem.path(problem.grid() if alphas is None else alphas, progress=self.progress)
 
-    def _fit_rows(self, rows: Rows, groups: Indices | None, X: Any) -> Self:
+    def _fit_rows(self, rows: Rows, groups: np.ndarray | None, X: Any) -> Self:
         if self.alpha != "cv":
             return self._fit(rows, None)
         splits = make_splits(rows, self.cv, groups, self.random_state)

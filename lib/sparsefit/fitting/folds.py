@@ -7,6 +7,7 @@ from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
@@ -36,7 +37,7 @@ class Folds(NamedTuple):
     split: Callable[[int], tuple[Source, Source]]
 
 
-def make_splits(rows: Rows, cv: Any, groups: Indices | None, random_state: Any) -> list[Split]:
+def make_splits(rows: Rows, cv: Any, groups: np.ndarray | None, random_state: Any) -> list[Split]:
     """Training and test rows. An integer shuffles, and keeps groups whole or classes balanced."""
     positions = np.arange(len(rows.y))
     if isinstance(cv, Integral | float | str | None):
@@ -59,11 +60,11 @@ def make_splits(rows: Rows, cv: Any, groups: Indices | None, random_state: Any) 
     return splits
 
 
-def _deal(rows: Rows, cv: int, groups: Indices | None, random_state: Any) -> Indices:
+def _deal(rows: Rows, cv: int, groups: np.ndarray | None, random_state: Any) -> Indices:
     """Each row's fold. The shuffle starts from an order that the data themselves decide."""
     keys = _canonical_ranks(rows)
     if groups is not None:
-        groups = np.unique(groups, return_inverse=True)[1]
+        groups = pd.factorize(groups)[0]
         keys = np.bincount(groups, np.log(keys + np.pi))
     if len(keys) < 2:
         unit = "sample" if groups is None else "group"

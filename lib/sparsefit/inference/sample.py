@@ -43,7 +43,7 @@ class Sample:
 
     rows: Rows
     settings: Settings
-    groups: Indices | None
+    groups: np.ndarray | None
     index: pd.Index | None  #: X's, if it had one
 
     @cached_property
@@ -86,7 +86,7 @@ class Sample:
         groups = self.groups if groups is None else read_groups(groups, X, len(self.rows.y))
         if groups is None:
             raise ValueError("Cluster-robust errors need groups. Pass them to fit or to summary.")
-        distinct, codes = np.unique(groups[self.observations], return_inverse=True)
+        codes, distinct = pd.factorize(groups[self.observations])
         if len(distinct) < 2:
             raise ValueError("Cluster-robust errors need at least two groups.")
         return codes

@@ -13,7 +13,7 @@ from sparsefit.options import require_memory
 from sparsefit.solver.arrays import Floats, Indices
 from sparsefit.solver.driver import SizeLimit
 from sparsefit.solver.penalties import L1
-from sparsefit.solver.rank import DEPENDENT, spectrum, stable_inverse_root
+from sparsefit.solver.rank import spectrum, stable_inverse_root
 
 FIRST_STAGES = ("auto", "ols", "ridge", "lasso")
 
@@ -93,9 +93,6 @@ def _linear(design: Standardized, columns: Indices, method: str) -> FirstStage:
     way_out = 'Use first_stage="lasso".'
     require_memory(4.0 * len(columns) ** 2, f"A first stage on {len(columns):,} columns", way_out)
     gram, coef, n = design.gram(columns), np.zeros(len(design.xy)), design.n_spare
-    kept = gram.diagonal() > DEPENDENT * design.sizes[columns] ** 2
-    if not kept.all():  # the unpenalised columns determine the others
-        columns, gram = columns[kept], gram[np.ix_(kept, kept)]
     moments = gram, design.xy[columns], 2 * design.null_loss
     coef[columns], unexplained, df, method = _from_gram(*moments, n, method)
     return FirstStage(coef, max(unexplained, 0) * design.n_obs / max(n - df, 1), method, df)

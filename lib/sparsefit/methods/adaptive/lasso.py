@@ -239,7 +239,7 @@ class AdaptiveLasso(PenalizedRegressor):
         threshold = self.sigma_ * noise_level(design, L1(np.ones(len(design.xy)))) / square
         return square * threshold ** (1 + self.gamma)
 
-    def _fit_rows(self, rows: Rows, groups: Indices | None, X: Any) -> Self:
+    def _fit_rows(self, rows: Rows, groups: np.ndarray | None, X: Any) -> Self:
         super()._fit_rows(rows, groups, X)
         index = X.index if isinstance(X, pd.DataFrame) else None
         self._sample = Sample(rows.copy(), self._fitted_settings, groups, index)

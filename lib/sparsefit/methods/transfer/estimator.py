@@ -125,10 +125,10 @@ class _TransferModel(TunedModel):
     def _intercepts(self, rows: Rows, coefs: Floats) -> Floats:
         return rows.intercepts(*_compact(coefs)) if self.fit_intercept else np.zeros(len(coefs))
 
-    def _splits(self, rows: Rows, groups: Indices | None, method: Method) -> list[Split]:
+    def _splits(self, rows: Rows, groups: np.ndarray | None, method: Method) -> list[Split]:
         if len(rows.y) < 2:
             raise ValueError("The target has 1 sample, and needs more to judge the sources by.")
-        if groups is not None and not groups.any():
+        if groups is not None and (groups == groups[0]).all():
             raise ValueError("groups has 1 group, and needs more to judge the sources by.")
         cv = 2 if method is published.nested and isinstance(self.cv, Integral) else self.cv
         return make_splits(rows, cv, groups, self.random_state)
