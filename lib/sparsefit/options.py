@@ -5,7 +5,6 @@ import os
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ LIMIT_FILES = {
 
 def check_option(name: str, value: Any, choices: Collection[Any]) -> Any:
     """Return ``value`` if it is one of the choices."""
-    if not (value is None or isinstance(value, str | bool | np.bool_)) or value not in choices:
+    if not (value is None or isinstance(value, (str, bool, np.bool_))) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
     return value
 
@@ -35,7 +34,8 @@ def check_number(
     integer: bool = False,
 ) -> Any:
     """Return ``value`` if it is a finite number in ``[low, high]``, or inside it if ``strict``."""
-    is_number = isinstance(value, Integral if integer else Real) and not isinstance(value, bool)
+    kinds = (int, np.integer) if integer else (float, int, np.floating, np.integer)
+    is_number = isinstance(value, kinds) and not isinstance(value, bool)
     if is_number and math.isfinite(value):
         inside = low < value < high if strict else low <= value <= high
         if inside:

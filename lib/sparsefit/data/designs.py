@@ -1,12 +1,11 @@
 """The two kinds of design: columns that are read as the solver needs them, and a Gram matrix."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
 from sparsefit.data.storage import Dense, Storage
-from sparsefit.solver.arrays import Floats, Indices, Matrix
+from sparsefit.solver.arrays import Floats, Indices, Matrix, lazy
 from sparsefit.solver.design import Design
 from sparsefit.solver.likelihood import Likelihood
 from sparsefit.solver.losses import Gaussian, Loss
@@ -34,7 +33,7 @@ class GramDesign(Design):
     def as_rows(self) -> "RowDesign":
         return self._row_design
 
-    @cached_property
+    @lazy
     def _row_design(self) -> "RowDesign":
         rows = self._root()
         m, p = len(rows), len(self.xy)
@@ -46,9 +45,9 @@ class GramDesign(Design):
         return square_root(bordered(self.matrix, self.xy, 2 * self.null_loss))
 
     def signatures(self, columns: Indices, random: np.random.Generator) -> Floats:
-        block = self.matrix[np.ix_(columns, columns)]
-        lengths = np.sqrt(np.maximum(block.diagonal(), 1e-300))
-        return block @ (random.standard_normal((len(columns), 3)) / lengths[:, None])
+        # Products with each other would hide a difference between columns in its square.
+        root = square_root(self.matrix[np.ix_(columns, columns)])
+        return root.T @ random.standard_normal((len(root), 3))
 
 
 class RowDesign(Design):

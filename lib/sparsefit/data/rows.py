@@ -1,8 +1,6 @@
 """A data set that still has its rows, and the one place where a user's are checked."""
 
-from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,7 @@ from sparsefit.data.schema import Response, Schema, find_classes
 from sparsefit.data.storage import Storage, Summary, store
 from sparsefit.data.tables import as_matrix, blame_column, check_aligned, check_vector, read_labels
 from sparsefit.options import check_option
-from sparsefit.solver.arrays import Floats, Indices, Matrix
+from sparsefit.solver.arrays import Floats, Indices, Matrix, lazy
 from sparsefit.solver.losses import LOSSES, Loss
 from sparsefit.solver.unpenalized import maximum_likelihood
 
@@ -30,7 +28,7 @@ class Rows:
     offset: Floats | None = None
     frequencies: bool = False  # Whether a weight counts observations, or only weighs one.
 
-    @cached_property
+    @lazy
     def n_obs(self) -> float:
         """The number of observations."""
         if self.weights is None:
@@ -42,12 +40,12 @@ class Rows:
         """The total weight, by which one set of rows counts against another."""
         return len(self.y) if self.weights is None else float(self.weights.sum())
 
-    @cached_property
+    @lazy
     def shares(self) -> Floats:
         """The weights, scaled to sum to one."""
         return np.full(len(self.y), 1 / self.n) if self.weights is None else self.weights / self.n
 
-    @cached_property
+    @lazy
     def centered_y(self) -> tuple[float, Floats]:
         """The mean of y, exact for a constant, and the deviations from it."""
         first = self.y[0 if self.weights is None else self.weights.argmax()]
@@ -55,16 +53,16 @@ class Rows:
         deviations -= (rest := self.shares @ deviations)
         return float(first + rest), deviations
 
-    @cached_property
+    @lazy
     def sums(self) -> Floats:
         """The mean of each column, of its square and of it times centred y, in one pass."""
         return self.X.sums(self.shares, self.shares * self.centered_y[1])
 
-    @cached_property
+    @lazy
     def summary(self) -> Summary:
         return self.X.describe(self.shares, self.sums)
 
-    @cached_property
+    @lazy
     def loss(self) -> Loss:
         offset = np.zeros(len(self.y)) if self.offset is None else self.offset
         return self.response.family(self.y, self.shares, offset)
@@ -76,7 +74,7 @@ class Rows:
 
     def copy(self) -> "Rows":
         """Rows that stay as they are when the caller's table changes."""
-        return replace(self, X=store(deepcopy(self.X.values)))
+        return replace(self, X=store(self.X.values.astype(np.float64)))
 
     def weighed(self) -> "Rows":
         """The rows of positive weight."""

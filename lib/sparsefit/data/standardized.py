@@ -128,7 +128,7 @@ class _FromRows(Standardized, RowDesign):
             block *= not (has_intercept and is_flat)  # The intercept alone then fits y, exactly.
             free, n_obs = np.vstack((free, block.T)), rows.n_obs
         elif rows.offset is None and X is rows.X:
-            if has_intercept:  # The null residual is then the centred y, under any canonical link.
+            if has_intercept and rows.loss.is_canonical:  # The null residual is the centred y.
                 xy = rows.sums[2] * self.inverse_scale
             elif rows.loss.is_quadratic:
                 xy = (rows.sums[2] + rows.centered_y[0] * rows.sums[0]) * self.inverse_scale

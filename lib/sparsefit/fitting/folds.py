@@ -97,7 +97,10 @@ def _canonical_ranks(rows: Rows) -> Indices:
     directions = np.array([bent, np.sin(np.arange(1, len(sd) + 1) ** 2)]) * inverse(sd)
     score, arbitrary = (X.values @ directions.T - directions @ mean).T
     offset = rows.loss.offset - w @ rows.loss.offset
-    for key in score * (score + np.pi * y) + np.sqrt(w * len(w)) + offset, arbitrary + y:
+    for key in (
+        score * (score + np.pi * y) + np.sqrt(w * len(w)) + offset * (offset + y),
+        arbitrary + y,
+    ):
         ranks = np.unique(ranks * len(y) + _ranks(key), return_inverse=True)[1]
     return ranks
 

@@ -17,6 +17,7 @@ from sparsefit.fitting.problem import Regression
 from sparsefit.parallel import run_tasks
 from sparsefit.solver.arrays import Floats
 from sparsefit.solver.driver import NO_LIMIT, SizeLimit
+from sparsefit.solver.quadratic import GAP_FLOOR
 from sparsefit.solver.rank import pivoted_root
 
 DEEPEST = 1e-10  # No grid is continued below this share of its first alpha.
@@ -134,8 +135,9 @@ class Search:
     ) -> bool:
         """Whether smaller alphas may gain enough to repay the slowest part of a path."""
         path, scores = found.path, found.scores
-        if path.response.classes is not None and path.deviances[-1] < 1e-3 * path.deviances[0]:
-            return False  # The classes are separated.
+        exact = 0.1 * NEGLIGIBLE if path.response.classes is None else 1e-3
+        if path.deviances[-1] <= exact * path.deviances[0]:
+            return False  # The fit is exact, or the classes are separated.
         worthwhile = 0.1 * found.spread[-1] + NEGLIGIBLE * abs(scores[0])
         if len(scores) > window and scores[-window:].min() < scores[:-window].min() - worthwhile:
             return True
@@ -151,7 +153,8 @@ class Search:
         as_good = scores[kept] <= scores[best] + spread[best] + NEGLIGIBLE * abs(scores[0])
         # A fit between two that converged can hide little. One past the last must be roughly right.
         is_rough = missed <= ROUGH * path.deviances / (2 * self.problem.design.n_obs)
-        if self.is_default and as_good.any() and is_rough[kept[-1] :].all():
+        is_exact = (path.deviances[kept] <= NEGLIGIBLE * path.deviances[0]).any()
+        if self.is_default and as_good.any() and (is_exact or is_rough[kept[-1] :].all()):
             return Scored(path.take(kept), *(column[kept] for column in found[1:]))
         self.problem.warn(path.alphas, missed, "While choosing alpha, the")
         return found
@@ -183,4 +186,4 @@ def choose(found: Scored, rule: str = "min") -> int:
     """The position of the least error, or of the largest alpha within a standard error of it."""
     errors, best = found.scores, found.scores.argmin()
     slack = found.spread[best] if rule == "1se" else 0.0
-    return int(np.argmax(errors <= max(errors[best] * (1 + 1e-10) + slack, NEGLIGIBLE * errors[0])))
+    return int(np.argmax(errors <= max(errors[best] * (1 + 1e-10) + slack, GAP_FLOOR * errors[0])))

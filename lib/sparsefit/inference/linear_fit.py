@@ -1,6 +1,7 @@
 """Intervals and tests from any fit that is linear in the errors. Arrays in, arrays out."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -116,6 +117,11 @@ def t_intervals(
     estimate = estimate + 0 * std_err
     size = np.abs(estimate)
     statistic = size / np.maximum(std_err, 1e-100 * size + 5e-324)  # An exact fit has no error.
-    half_width = special.stdtrit(df, (1 + level) / 2) * std_err
+    half_width = std_err * [_quantile(nu, level) for nu in df.tolist()]
     p_value = 2 * special.stdtr(df, -statistic)
     return Intervals(estimate, std_err, df, p_value, estimate - half_width, estimate + half_width)
+
+
+@lru_cache
+def _quantile(df: float, level: float) -> float:
+    return float(special.stdtrit(df, (1 + level) / 2))

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from sparsefit.inference.high_dimensional import high_dimensional_fit
 from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.inference.linear_fit import Intervals, LinearFit, t_intervals
 from sparsefit.options import require_memory
-from sparsefit.solver.arrays import Indices
+from sparsefit.solver.arrays import Indices, lazy
 
 #: Least squares is trusted while it keeps half of the rows, or this many, as residual degrees of
 #: freedom. Past that its variance, which grows as n / (n - p), swamps the estimates.
@@ -46,7 +45,7 @@ class Sample:
     groups: np.ndarray | None
     index: pd.Index | None  #: X's, if it had one
 
-    @cached_property
+    @lazy
     def observations(self) -> Indices:
         """The row behind each observation. Frequencies that are whole numbers repeat rows."""
         weights, p = self.rows.weights, self.rows.schema.n_features

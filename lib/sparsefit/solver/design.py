@@ -1,12 +1,11 @@
 """What the solver asks of the data. How they are stored and scaled is not its concern."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
-from sparsefit.solver.arrays import Floats, Indices, Matrix
+from sparsefit.solver.arrays import Floats, Indices, Matrix, lazy
 from sparsefit.solver.copies import Copies, find_copies
 from sparsefit.solver.losses import Loss
 
@@ -17,7 +16,7 @@ class Design:
     xy: Floats  # Each column's correlation with the residual of the free columns' fit.
     null_loss: float  # The loss of that fit.
 
-    @cached_property
+    @lazy
     def sizes(self) -> Floats:
         """The root mean square of each column, before projection."""
         return np.ones(len(self.xy))
@@ -47,7 +46,7 @@ class Design:
         """The products of projected columns with three random vectors."""
         raise NotImplementedError
 
-    @cached_property
+    @lazy
     def copies(self) -> Copies | None:
         return find_copies(self.xy, self.signatures)
 

@@ -14,6 +14,7 @@ from sparsefit.solver.penalties.base import EVERY, Penalty
 from sparsefit.solver.working_sets import Batch, WholeGram, WorkingSet
 
 LONGEST_STRIDE = 0.3  # Alpha falls by at most this ratio at once: warm starts are then close.
+FEW_COLUMNS = 32  # With so few, Newton steps cross any stride at once.
 STAGE_TOL = 0.1  # Such stages are only passed through.
 SLACK = 1 + 1e-12  # A violation smaller than this is not one.
 MARGIN = 0.97  # Columns forecast to come this near their threshold join the working set.
@@ -119,7 +120,14 @@ class Solver:
     def _route(self, alphas: Floats) -> tuple[Floats, Mask]:
         """The alphas with stages added in their long strides, and which ones were asked for."""
         route, wanted, previous = [], [], min(self._alpha, self.alpha_max)
-        if len(alphas) > 8 and (alphas >= LONGEST_STRIDE * np.append(previous, alphas[:-1])).all():
+        if (
+            len(self._outside) <= FEW_COLUMNS
+            and isinstance(self._sub, WholeGram)
+            or (
+                len(alphas) > 8
+                and (alphas >= LONGEST_STRIDE * np.append(previous, alphas[:-1])).all()
+            )
+        ):
             self._alpha = alphas[-1]
             return alphas, np.ones(len(alphas), dtype=bool)
         for alpha in alphas.tolist():

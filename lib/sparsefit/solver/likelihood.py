@@ -71,7 +71,11 @@ class Likelihood(WorkingSet):
     def _start(self, J: Norm, alpha: float) -> Point:
         """The last solution, or if it is better, a parabola in log alpha through the last three."""
         if len(self.trail) < 2:
-            return self._at(J, self.beta, self.gamma)
+            point = self._at(J, self.beta, self.gamma)
+            if point.loss + alpha * point.size <= 1.001 * self.design.null_loss:
+                return point
+            # Far out the loss is flat, and Newton's method would not find its way back.
+            return self._at(J, np.zeros(len(self.beta)), self.design.null_free)
         last, knots = self.trail[-1][1], [math.log(known / alpha) for known, _ in self.trail]
         if not all(earlier > later > 0 for earlier, later in itertools.pairwise(knots)):
             return last

@@ -58,7 +58,7 @@ def firth(loss: Loss, free: Floats, n_obs: float) -> FreeFit:
 def _newton(start: FreeFit, free: Floats) -> FreeFit:
     loss, gamma, eta, _ = start
     value, residual, curvature = loss.expand(eta)
-    if value <= loss.rounding():
+    if value + curvature.sum() <= loss.rounding():  # One class, or no counts: nothing to fit.
         return start
     for _ in range(MOST_STEPS):
         negligible = SETTLED * (value + curvature.sum()) + loss.rounding()

@@ -36,6 +36,7 @@ class FirstStage(NamedTuple):
     variance: float
     method: str
     df: float = 0.0
+    is_stable: bool = False  # Whether the candidates are known to be far from dependent.
 
 
 class AdaptivePenalty(L1):
@@ -59,14 +60,14 @@ class AdaptivePenalty(L1):
         if not (exact and 0 < len(columns) <= MOST_KNOTS):
             return top * ratio**_STEPS
         gram = design.gram(columns)
-        if stable_inverse_root(gram) is None:
+        if not self.first.is_stable and stable_inverse_root(gram) is None:
             return top * ratio**_STEPS
         knots = find_knots(np.ascontiguousarray(gram), design.xy[columns], self.thresholds[columns])
         last = float(
             top * max(0.01 * ratio, 1e-14)
         )  # stands for the end of the segment that goes on
         knots = knots[(last < knots) & (knots < top)]
-        return -np.sort(-np.concatenate((top * ratio ** _STEPS[:-1:9], knots, [last])))
+        return -np.sort(-np.concatenate((top * ratio ** _STEPS[:-1:25], knots, [last])))
 
 
 def first_stage(design: Standardized, method: str, tol: float) -> FirstStage:
@@ -93,9 +94,15 @@ def _linear(design: Standardized, columns: Indices, method: str) -> FirstStage:
     way_out = 'Use first_stage="lasso".'
     require_memory(4.0 * len(columns) ** 2, f"A first stage on {len(columns):,} columns", way_out)
     gram, coef, n = design.gram(columns), np.zeros(len(design.xy)), design.n_spare
-    moments = gram, design.xy[columns], 2 * design.null_loss
-    coef[columns], unexplained, df, method = _from_gram(*moments, n, method)
-    return FirstStage(coef, max(unexplained, 0) * design.n_obs / max(n - df, 1), method, df)
+    xy, yy = design.xy[columns], 2 * design.null_loss
+    root = None if method == "ridge" else stable_inverse_root(gram)
+    if root is None:
+        coef[columns], unexplained, df, method = _by_spectrum(gram, xy, yy, n, method)
+    else:
+        coef[columns] = estimate = root.dot(xy.dot(root))
+        unexplained, df, method = yy - xy.dot(estimate), len(xy), "ols"
+    variance = max(unexplained, 0) * design.n_obs / max(n - df, 1)
+    return FirstStage(coef, variance, method, df, root is not None)
 
 
 def _lasso_or_ridge(design: Standardized, columns: Indices, tol: float) -> FirstStage:
@@ -123,13 +130,10 @@ def _lasso(design: Standardized, tol: float) -> FirstStage:
     return FirstStage(problem.coefficients(fit), 2 * fit.losses[0], "lasso", df)
 
 
-def _from_gram(
+def _by_spectrum(
     gram: Floats, xy: Floats, yy: float, n: float, method: str
 ) -> tuple[Floats, float, float, str]:
     """Return coefficients, the mean squared residual, the degrees of freedom and the method."""
-    if method != "ridge" and (root := stable_inverse_root(gram)) is not None:
-        coordinates = xy @ root
-        return root @ coordinates, yy - coordinates @ coordinates, len(xy), "ols"
     values, directions = spectrum(gram)
     if method == "ols" and len(values) < len(xy):
         raise ValueError(

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy import sparse
 
 from sparsefit.data.designs import RowDesign
 from sparsefit.data.storage import store
-from sparsefit.solver.arrays import Floats, Indices, Matrix, inverse
+from sparsefit.solver.arrays import Floats, Indices, Matrix, inverse, lazy
 from sparsefit.solver.losses import Loss
 from sparsefit.solver.unpenalized import maximum_likelihood
 
@@ -59,12 +58,12 @@ class Pool:
     trust: Floats
     options: Options
 
-    @cached_property
+    @lazy
     def n(self) -> Floats:
         """Each study's number of observations."""
         return self._totals(self.weights)
 
-    @cached_property
+    @lazy
     def scale(self) -> Floats:
         """The unit in which each column is penalised: its pooled within-study deviation."""
         share = self.trust * self.n
@@ -73,7 +72,7 @@ class Pool:
             variances = variances.mean() * (variances > 0)
         return np.sqrt(variances)
 
-    @cached_property
+    @lazy
     def null(self) -> Misfit:
         """The misfit of the intercepts alone."""
         return self.misfit(np.zeros(self.X.shape[1]))
@@ -119,7 +118,7 @@ class Pool:
         loss = self.options.family(self.y, weights / weights.sum(), offset)
         return RowDesign(store(self.X), loss, inverse(scale), self._free)
 
-    @cached_property
+    @lazy
     def _free(self) -> Floats:
         """An indicator of each study that needs an intercept."""
         if self.centred.all():
@@ -130,7 +129,7 @@ class Pool:
     def _totals(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self._starts, axis=-1)
 
-    @cached_property
+    @lazy
     def _starts(self) -> Indices:
         return self.lengths.cumsum() - self.lengths
 

@@ -25,6 +25,7 @@ class Loss:
 
     name: ClassVar[str]
     is_quadratic: ClassVar[bool] = False  # Then moments hold all that a fit needs.
+    is_canonical: ClassVar[bool] = False  # Then the residual is y less its mean.
     has_classes: ClassVar[bool] = False  # Then y is read as labels, and folds are stratified.
     is_positive: ClassVar[bool] = False  # Then a negative y is refused.
 

@@ -10,7 +10,7 @@ from sparsefit.solver.losses.base import LARGEST_EXPONENT, Loss
 class Binomial(Loss):
     """For y in {0, 1}. Formulas use the odds of the wrong class, so both classes round alike."""
 
-    name, has_classes = "binomial", True
+    name, is_canonical, has_classes = "binomial", True, True
     mean = staticmethod(expit)
 
     @staticmethod

@@ -7,7 +7,7 @@ from sparsefit.solver.losses.base import Loss
 
 
 class Gaussian(Loss):
-    name, is_quadratic = "gaussian", True
+    name, is_canonical, is_quadratic = "gaussian", True, True
 
     @staticmethod
     def mean(eta: Floats) -> Floats:

@@ -10,7 +10,7 @@ from sparsefit.solver.losses.base import LARGEST_EXPONENT, Loss
 
 
 class Poisson(Loss):
-    name, is_positive = "poisson", True
+    name, is_canonical, is_positive = "poisson", True, True
 
     @staticmethod
     def mean(eta: Floats) -> Floats:
