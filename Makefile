@@ -19,6 +19,7 @@ unit chapters site: export NUMBA_CACHE_DIR := $(CURDIR)/_build/numba
 # JOBS processes already fill the cores.
 book unit chapters site refresh: export OMP_NUM_THREADS := 1
 book unit chapters site refresh: export OPENBLAS_NUM_THREADS := 1
+book unit chapters site refresh bench: export VECLIB_MAXIMUM_THREADS := 1
 
 book: $(READY)
 	rm -rf _build/html _build/executed

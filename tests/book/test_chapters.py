@@ -1,5 +1,6 @@
 """The form of the chapters, read from their files. nbval is what runs them."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -92,3 +93,15 @@ def test_no_chapter_writes_a_file(path):
     # A path in a chapter is one that a reader will point at data of their own.
     writers = r"\.(to_(csv|excel|json|parquet|pickle)\((?!index=|\))|save\w*\(|write\w*\()|\bopen\("
     assert not re.search(writers, text(path, "code"))
+
+
+@each(NOTEBOOKS)
+def test_imports_are_on_the_api_page_or_are_shown(path):
+    api, code = (BOOK / "reference/api.md").read_text("utf-8"), text(path, "code")
+    shown = " ".join(re.findall(r"show_source\((.*)\)", code))
+    assert not re.search(r"^import sparsefit\.", code, re.M)
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("sparsefit."):
+            for name in (alias.name for alias in node.names):
+                listed = re.search(rf":: {node.module}(\.|\n +:members: .*\b){name}\b", api)
+                assert listed or re.search(rf"\b{name}\b", shown), f"{node.module}.{name}"

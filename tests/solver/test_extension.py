@@ -12,7 +12,7 @@ from sparsefit.fitting.estimator import PenalizedRegressor
 from sparsefit.solver.kernels.compiler import kernel
 from sparsefit.solver.kernels.operations import implement
 from sparsefit.solver.kernels.proximal import proximal_gradient_step
-from sparsefit.solver.losses import LOSSES, Gaussian
+from sparsefit.solver.losses import LOSSES, Loss
 from sparsefit.solver.penalties import Penalty
 from tests.oracles import simulate
 
@@ -48,10 +48,11 @@ class Shrinker(PenalizedRegressor):
         return Euclidean(np.ones(len(design.xy)))
 
 
-class LogCosh(Gaussian):
+class LogCosh(Loss):
     """A smooth loss that is linear in the tails."""
 
-    name, is_quadratic = "logcosh", False
+    name = "logcosh"
+    mean = link = staticmethod(lambda value: value)
 
     @staticmethod
     def by_row(y, eta):
