@@ -59,7 +59,7 @@ def _terms(names: tuple[Any, ...] | int, has_intercept: bool) -> pd.Index:
 
 @lru_cache
 def _header(*numeric: str) -> pd.Index:
-    return pd.Index(["coef", "selected", *numeric, "method"])
+    return pd.Index(["coef", "selected", *numeric, "method"], dtype=object)  # Quicker to look up.
 
 
 @lru_cache(maxsize=8)
