@@ -1,0 +1,132 @@
+"""Judge returned coefficients against the objective that the documentation promises.
+
+A fit is faulted only when a better point has been found, so a weak bound raises no false alarm.
+
+The allowance for rounding: k non-zero coefficients in float64, and an intercept that is a sum of
+k + 1 products, move row i's predictor by at most ``d_i = (k + 2) eps (|b0| + |x_i| @ |b|)``. At an
+optimum that costs ``sum(w * variance * d**2) / 2``, since the first-order terms cancel, plus
+``(k + 2) eps`` of the objective for ties that rounding breaks. Errors add as square roots, being
+distances. Moments round the cross-products too, which costs up to ``eps |b|_1^2`` on columns of
+unit size. Columns that count as dependent may still differ in their last bit, and sharing a
+coefficient among them then has a first-order cost: see `sharing_cost`.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from . import descent
+from .case import TOL
+from .objective import Objective, Rows, build, clusters, singletons
+
+EPS = np.finfo(float).eps
+NULL_SHARE = 1e-14
+
+
+@dataclass
+class Verdict:
+    problem: Objective
+    value: float
+    lower: float  # the excess over the minimum is at least this, and at most `upper`
+    upper: float
+    target: float  # the excess that tol allows before rounding, and `allowed` after it
+    allowed: float
+    claimed: float  # the reported gap, with the same allowance
+
+    @property
+    def optimal(self):
+        return np.isfinite(self.value) and self.lower <= self.allowed
+
+    @property
+    def relative_error(self):
+        """The excess as a share of the objective, scaled so that the limit is exactly tol."""
+        if not np.isfinite(self.value):
+            return np.inf
+        return TOL * self.lower / self.allowed if self.allowed else 0.0
+
+
+class Checker:
+    def __init__(self, case, penalty_weights=None):
+        self.case, self.rows = case, Rows(case)
+        weights = np.ones(case.X.shape[1]) if penalty_weights is None else np.array(penalty_weights)
+        weights[list(case.unpenalized)] = 0
+        self.weights = weights
+
+    @cached_property
+    def penalised(self):
+        return build(self.rows, self.rows.Z[:, self.weights == 0], self.weights)
+
+    @cached_property
+    def unpenalised(self):
+        return build(self.rows, self.rows.Z[:, np.isfinite(self.weights)])
+
+    @cached_property
+    def intercept_only(self):
+        return build(self.rows, self.rows.Z[:, :0])
+
+    @cached_property
+    def null(self):
+        problem, eta, none = self.intercept_only, self.rows.offset, np.zeros(0)
+        if self.case.fit_intercept and self.case.family == "poisson":
+            eta = eta + np.log(problem.w @ problem.y / (problem.w @ np.exp(eta)))
+        for _ in range(8 if self.case.family == "binomial" else 2):
+            eta, _ = descent.descend(problem, 0, eta, none)
+        return float(problem.loss(eta))
+
+    def problem_at(self, alpha):
+        return self.penalised if alpha > 0 else self.unpenalised
+
+    def refitted(self, selection):
+        """The objective of a refit: the selected columns, or SLOPE's clusters, go free."""
+        b = np.where(self.weights > 0, selection.coef * self.rows.scale, 0)
+        basis = clusters(b) if self.case.is_slope and selection.alpha > 0 else singletons(b)
+        return build(self.rows, np.c_[self.rows.Z[:, self.weights == 0], self.rows.Z @ basis])
+
+    def predictor_error(self, point):
+        rows = self.rows
+        size = np.abs(rows.X) @ np.abs(point.coef) + abs(point.intercept) + np.abs(rows.offset)
+        return (np.count_nonzero(point.coef) + 2) * EPS * (size + (self.case.family != "gaussian"))
+
+    @cached_property
+    def has_dependent_columns(self):
+        columns = self.rows.Z[:, self.rows.sd > 0]
+        return self.rows.span(columns).shape[1] < columns.shape[1] + self.case.fit_intercept
+
+    def sharing_cost(self, problem, point):
+        """How far the objective moves if each entry of X moves by one part in 1 / eps."""
+        rows, coef = self.rows, np.abs(point.coef)
+        residual = np.abs(problem.residual(rows.predictor(point)))
+        spreads = problem.coordinates(coef * np.sqrt(rows.w @ rows.X**2) / rows.scale)
+        penalty = point.alpha * problem.penalty(spreads) * self.case.standardize
+        return EPS * ((problem.w * residual) @ np.abs(rows.X) @ coef + penalty)
+
+    def with_rounding(self, excess, problem, point, value):
+        curvature = problem.curvature(self.rows.predictor(point))
+        squared = curvature @ self.predictor_error(point) ** 2 / 2
+        excess += (np.count_nonzero(point.coef) + 2) * EPS * value
+        if self.has_dependent_columns:
+            excess += self.sharing_cost(problem, point)
+        if self.case.storage == "Moments":
+            sizes = np.sqrt(self.rows.w @ self.rows.Z**2) * self.rows.scale
+            excess += EPS * (sizes @ np.abs(point.coef)) ** 2
+        return float((np.sqrt(excess) + np.sqrt(squared)) ** 2)
+
+    def judge(self, point, problem=None):
+        problem = problem or self.problem_at(point.alpha)
+        eta, b = self.rows.predictor(point), problem.coordinates(point.coef)
+        value, floor = float(problem.value(point.alpha, eta, b)), NULL_SHARE * self.null
+        if not np.isfinite(value):
+            return Verdict(problem, value, np.inf, np.inf, 0.0, 0.0, 0.0)
+        target = TOL * value + floor
+        allowed = self.with_rounding(target, problem, point, value)
+        claimed = self.with_rounding(max(point.gap, 0) + floor, problem, point, value)
+        bounds = descent.bracket(problem, point.alpha, eta, b, min(allowed, claimed) / 2)
+        return Verdict(problem, value, *bounds, target, allowed, claimed)
+
+    def misses_tol(self, point):
+        """Whether the duality gap of the point's own residual is above the target."""
+        problem, eta = self.problem_at(point.alpha), self.rows.predictor(point)
+        b = problem.coordinates(point.coef)
+        target = TOL * problem.value(point.alpha, eta, b) + NULL_SHARE * self.null
+        return not descent.duality_gap(problem, point.alpha, eta, b) <= target

@@ -1,0 +1,73 @@
+"""One matrix in every container, including sparse ones that are valid but not canonical."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+
+def frame(X):
+    return pd.DataFrame(X.copy(), columns=[f"x{j}" for j in range(X.shape[1])])
+
+
+def diagonals(X):
+    with warnings.catch_warnings(action="ignore", category=sparse.SparseEfficiencyWarning):
+        return sparse.dia_array(X)
+
+
+def unsorted(A):
+    line = np.repeat(np.arange(len(A.indptr) - 1), np.diff(A.indptr))
+    order = np.lexsort((np.random.default_rng(0).random(A.nnz), line))
+    return type(A)((A.data[order], A.indices[order], A.indptr), shape=A.shape)
+
+
+def repeated(A):
+    """Each entry as two halves, whose sum is exact."""
+    return type(A)((A.data.repeat(2) / 2, A.indices.repeat(2), 2 * A.indptr), shape=A.shape)
+
+
+def explicit_zeros(X):
+    stored = np.nonzero((X != 0) | (np.random.default_rng(0).random(X.shape) < 0.5))
+    return sparse.coo_array((X[stored], stored), shape=X.shape)
+
+
+DENSE = {"C": lambda X: np.array(X, order="C"), "F": lambda X: np.array(X, order="F")}
+DENSE["DataFrame"] = frame
+SPARSE = {
+    "csr": sparse.csr_array,
+    "csc": sparse.csc_array,
+    "csr_matrix": sparse.csr_matrix,
+    "csc_matrix": sparse.csc_matrix,
+    "coo": sparse.coo_array,
+    "lil": sparse.lil_array,
+    "dok": sparse.dok_array,
+    "bsr": sparse.bsr_array,
+    "dia": diagonals,
+    "unsorted csr": lambda X: unsorted(sparse.csr_array(X)),
+    "unsorted csc": lambda X: unsorted(sparse.csc_array(X)),
+    "repeated csr": lambda X: unsorted(repeated(sparse.csr_array(X))),
+    "repeated csc": lambda X: repeated(sparse.csc_array(X)),
+    "repeated coo": lambda X: repeated(sparse.csr_array(X)).tocoo(),
+    "zeros in csr": lambda X: explicit_zeros(X).tocsr(),
+    "zeros in csc": lambda X: explicit_zeros(X).tocsc(),
+}
+CONTAINERS = DENSE | SPARSE
+
+
+def fingerprint(value):
+    """Something that compares equal only while the stored bytes, in their order, stay the same."""
+    if isinstance(value, dict):
+        return fingerprint(list(value.items()))
+    if isinstance(value, list | tuple):
+        return [fingerprint(item) for item in value]
+    if isinstance(value, pd.DataFrame):
+        return fingerprint([value.to_numpy(), list(value.columns)])
+    if sparse.issparse(value):
+        parts = [getattr(value, name, None) for name in ("data", "indices", "indptr", "coords")]
+        return fingerprint([value.toarray(), *parts])
+    if isinstance(value, np.ndarray):
+        return repr(value.tolist()) if value.dtype == object else value.tobytes()
+    if hasattr(value, "xx"):
+        return fingerprint([value.n, value.x_mean, value.y_mean, value.xx, value.xy, value.yy])
+    return value
