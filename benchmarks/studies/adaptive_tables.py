@@ -16,8 +16,6 @@ import numpy as np
 import pandas as pd
 
 import sparsefit as sf
-from sparsefit.inference.least_squares import LeastSquares
-from sparsefit.methods.adaptive.arrays import adaptive_fit, paper_inference
 from sparsefit.studies.time_series import COUNTEREXAMPLES, SETTINGS
 
 RESULTS = Path(__file__).parents[1] / "results" / "adaptive_tables.csv"
@@ -44,14 +42,14 @@ REFERENCE = [
 
 
 def replicate(design, truth, n, cap, rng):
-    full = LeastSquares(*design.sample(n, rng))
-    coef = adaptive_fit(full, max_lambda=cap * n**0.25).coef
-    paper = paper_inference(full, coef)
+    model = sf.AdaptiveLasso(max_alpha=cap * n**0.25 / (2 * n), fit_intercept=False, progress=False)
+    table = model.fit(*design.sample(n, rng)).summary(method="paper")
+    paper = {name: column.to_numpy() for name, column in table.items()}
     return {
-        "uncorrected": (paper.uncorrected_low <= truth) & (truth <= paper.uncorrected_high),
-        "corrected": (paper.ci_low <= truth) & (truth <= paper.ci_high),
-        "rejects zero": paper.p_value < 0.05,
-        "rejects truth": np.abs(coef - truth) > 1.96 * paper.full_std_err,
+        "uncorrected": (paper["uncorrected_low"] <= truth) & (truth <= paper["uncorrected_high"]),
+        "corrected": (paper["ci_low"] <= truth) & (truth <= paper["ci_high"]),
+        "rejects zero": paper["p_value"] < 0.05,
+        "rejects truth": np.abs(paper["coef"] - truth) > 1.96 * paper["full_std_err"],
     }
 
 

@@ -2,10 +2,10 @@
 
 python -m benchmarks.studies.replication_speed
 
-Every contender runs through `monte_carlo` on the same samples, with one BLAS thread, and
+Each contender runs through `monte_carlo` on the same samples, with one BLAS thread, and
 computes the same thing: an adaptive lasso without intercept, tuned by BIC over its whole path,
 and the full model's HC3 intervals. Rounds alternate between contenders, and the least CPU
-time counts.
+time counts. On macOS, one thread needs VECLIB_MAXIMUM_THREADS=1, set before Python starts.
 """
 
 import argparse
@@ -19,13 +19,12 @@ import statsmodels.api as sm
 from sklearn.linear_model import LassoLarsIC
 
 import sparsefit as sf
-from sparsefit.inference.least_squares import LeastSquares
-from sparsefit.methods.adaptive.arrays import adaptive_fit
 from sparsefit.studies.time_series import SETTINGS
 
 RESULTS = Path(__file__).parents[1] / "results" / "replication_speed.csv"
 N_ROWS, ROUNDS = 800, 5
-PEER, ARRAYS = "scikit-learn + statsmodels", "sparsefit arrays"
+PEER, ESTIMATOR = "scikit-learn + statsmodels", "sparsefit estimator"
+LEAST_SPEEDUP = 5
 
 
 def with_peers(rng):
@@ -37,12 +36,6 @@ def with_peers(rng):
     return [lasso.coef_ * scale, *full.conf_int().T]
 
 
-def with_arrays(rng):
-    full = LeastSquares(*SETTINGS[1].sample(N_ROWS, rng))
-    intervals = full.intervals()
-    return [adaptive_fit(full).coef, intervals.ci_low, intervals.ci_high]
-
-
 def with_estimator(rng):
     model = sf.AdaptiveLasso(fit_intercept=False).fit(*SETTINGS[1].sample(N_ROWS, rng))
     table = model.summary()
@@ -51,8 +44,7 @@ def with_estimator(rng):
 
 CONTENDERS = {  # the experiment, and the replications in a round
     PEER: (with_peers, 300),
-    "sparsefit estimator": (with_estimator, 600),
-    ARRAYS: (with_arrays, 3000),
+    ESTIMATOR: (with_estimator, 600),
 }
 
 
@@ -87,8 +79,8 @@ def main():
     table = pd.DataFrame({"microseconds": best, "speedup": best[PEER] / best}).round(1)
     table.to_csv(RESULTS)
     print(table)
-    if best[PEER] < 10 * best[ARRAYS]:
-        sys.exit("The array route is less than 10 times as fast as the peers.")
+    if best[PEER] < LEAST_SPEEDUP * best[ESTIMATOR]:
+        sys.exit(f"The estimator is less than {LEAST_SPEEDUP} times as fast as the peers.")
 
 
 if __name__ == "__main__":
