@@ -1,6 +1,6 @@
 """The problem that a case poses, rebuilt in extended precision from the caller's own data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import norm
@@ -30,14 +30,18 @@ class Rows:
     def predictor(self, point):
         return self.X @ point.coef + point.intercept + self.offset
 
-    def span(self, columns):
-        """An orthonormal basis for the intercept and these columns, less dependent directions."""
+    def decompose(self, columns):
+        """The intercept and these columns at unit size, with their singular values and vectors."""
         if self.case.fit_intercept:
             columns = np.c_[np.ones(len(columns)), columns]
         size = np.sqrt(self.w @ columns**2)
         columns = columns[:, size > 0] / size[size > 0]
         weighted = (np.sqrt(self.w)[:, None] * columns).astype(float)
-        _, s, Vt = np.linalg.svd(weighted, full_matrices=False)
+        return columns, *np.linalg.svd(weighted, full_matrices=False)[1:]
+
+    def span(self, columns):
+        """An orthonormal basis for the intercept and these columns, less dependent directions."""
+        columns, s, Vt = self.decompose(columns)
         return columns @ (Vt[s**2 > DEPENDENT].T / s[s**2 > DEPENDENT])
 
 
@@ -92,6 +96,14 @@ def build(rows, free_columns, penalty_weights=None):
     Z = rows.Z[:, penalised] / weights[penalised]
     scale = rows.scale[penalised] * weights[penalised]
     return Objective(case.family, y, w, Q, Z, lam, penalised, scale, separated)
+
+
+def with_leverages_at(rows, problem, eta):
+    """The same problem, with the pseudo-data that this predictor's own leverages imply."""
+    data = (a.astype(float) for a in (problem.Q, rows.y, rows.w, eta))
+    _, h = firth.jeffreys(problem.family, *data)
+    y, w = firth.augmented(problem.family, rows.y, rows.w, h / rows.n)
+    return replace(problem, y=y, w=w)
 
 
 def clusters(b):

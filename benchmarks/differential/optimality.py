@@ -7,7 +7,7 @@ k + 1 products, move row i's predictor by at most ``d_i = (k + 2) eps (|b0| + |x
 optimum that costs ``sum(w * variance * d**2) / 2``, since the first-order terms cancel, plus
 ``(k + 2) eps`` of the objective for ties that rounding breaks. Errors add as square roots, being
 distances. Moments round the cross-products too, which costs up to ``eps |b|_1^2`` on columns of
-unit size. Columns that count as dependent may still differ in their last bit, and sharing a
+unit size. Columns that count as dependent may still differ slightly, and sharing a
 coefficient among them then has a first-order cost: see `sharing_cost`.
 """
 
@@ -18,7 +18,7 @@ import numpy as np
 
 from . import descent
 from .case import TOL
-from .objective import Objective, Rows, build, clusters, singletons
+from .objective import DEPENDENT, Objective, Rows, build, clusters, singletons, with_leverages_at
 
 EPS = np.finfo(float).eps
 NULL_SHARE = 1e-14
@@ -89,31 +89,45 @@ class Checker:
         return (np.count_nonzero(point.coef) + 2) * EPS * (size + (self.case.family != "gaussian"))
 
     @cached_property
-    def has_dependent_columns(self):
-        columns = self.rows.Z[:, self.rows.sd > 0]
-        return self.rows.span(columns).shape[1] < columns.shape[1] + self.case.fit_intercept
+    def dependent_sizes(self):
+        """The size of each combination of columns that counts as zero."""
+        _, s, _ = self.rows.decompose(self.rows.Z)
+        return s[s**2 <= DEPENDENT]
+
+    def unit_coefficients(self, point):
+        return np.sqrt(self.rows.w @ self.rows.Z**2) * self.rows.scale * np.abs(point.coef)
 
     def sharing_cost(self, problem, point):
-        """How far the objective moves if each entry of X moves by one part in 1 / eps."""
+        """How far the objective moves, here and at the optimum, if dependence is made exact."""
         rows, coef = self.rows, np.abs(point.coef)
-        residual = np.abs(problem.residual(rows.predictor(point)))
+        residual = np.sqrt(problem.w @ problem.residual(rows.predictor(point)) ** 2)
+        moved = self.dependent_sizes.max() * np.linalg.norm(self.unit_coefficients(point))
+        # The last bit of an entry also moves its column's standard deviation, and so its penalty.
         spreads = problem.coordinates(coef * np.sqrt(rows.w @ rows.X**2) / rows.scale)
         penalty = point.alpha * problem.penalty(spreads) * self.case.standardize
-        return EPS * ((problem.w * residual) @ np.abs(rows.X) @ coef + penalty)
+        return 2 * residual * moved + EPS * penalty
 
     def with_rounding(self, excess, problem, point, value):
         curvature = problem.curvature(self.rows.predictor(point))
         squared = curvature @ self.predictor_error(point) ** 2 / 2
         excess += (np.count_nonzero(point.coef) + 2) * EPS * value
-        if self.has_dependent_columns:
+        if len(self.dependent_sizes):
             excess += self.sharing_cost(problem, point)
         if self.case.storage == "Moments":
-            sizes = np.sqrt(self.rows.w @ self.rows.Z**2) * self.rows.scale
-            excess += EPS * (sizes @ np.abs(point.coef)) ** 2
+            excess += EPS * self.unit_coefficients(point).sum() ** 2
         return float((np.sqrt(excess) + np.sqrt(squared)) ** 2)
 
     def judge(self, point, problem=None):
         problem = problem or self.problem_at(point.alpha)
+        verdict = self.measure(point, problem)
+        if verdict.optimal or not problem.separated or len(problem.penalised):
+            return verdict
+        # Firth's binomial objective can have several minima, and each one is accepted.
+        return self.measure(
+            point, with_leverages_at(self.rows, problem, self.rows.predictor(point))
+        )
+
+    def measure(self, point, problem):
         eta, b = self.rows.predictor(point), problem.coordinates(point.coef)
         value, floor = float(problem.value(point.alpha, eta, b)), NULL_SHARE * self.null
         if not np.isfinite(value):
