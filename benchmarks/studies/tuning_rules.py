@@ -8,6 +8,7 @@ the default's median ``sigma_`` is more than 20% off at n = 200, or if "noise" i
 """
 
 import argparse
+from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
@@ -15,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import sparsefit as sf
-from sparsefit.fitting import criteria
+from sparsefit.fitting import criteria, estimator
 
 RESULTS = Path(__file__).parents[1] / "results" / "tuning_rules.csv"
 
@@ -24,16 +25,16 @@ DESIGNS = [(200, 2000, 0.0, 10, size) for size in (0.5, 0.7, 1, 5)]
 DESIGNS += [(200, 2000, 0.5, 10, 1), (200, 2000, 0.0, 0, 0), (50, 500, 0.0, 5, 1)]
 DESIGNS += [(50, 500, 0.0, 0, 0)]
 
-# The estimator, what differs from its default, and the constants that this sets.
+# The estimator, what differs from its default, and the patch of the module that reads it.
 VARIANTS = [
-    (sf.Lasso("noise"), "default", {}),
-    (sf.Slope("noise"), "default", {}),
-    (sf.Lasso("noise"), "share 1", {"NOISE_SHARE": 1.0}),
-    (sf.Lasso("noise"), "share 0.5", {"NOISE_SHARE": 0.5}),
-    (sf.Lasso("ebic"), "default", {}),
-    (sf.Lasso("ebic"), "gamma 1", {"EBIC_GAMMA": 1.0}),
-    (sf.Lasso("bic"), "default", {}),
-    (sf.Lasso("bic", max_features=10**6), "no cap", {}),
+    (sf.Lasso("noise"), "default", nullcontext()),
+    (sf.Slope("noise"), "default", nullcontext()),
+    (sf.Lasso("noise"), "share 1", patch.object(estimator, "NOISE_SHARE", 1.0)),
+    (sf.Lasso("noise"), "share 0.5", patch.object(estimator, "NOISE_SHARE", 0.5)),
+    (sf.Lasso("ebic"), "default", nullcontext()),
+    (sf.Lasso("ebic"), "gamma 1", patch.object(criteria, "EBIC_GAMMA", 1.0)),
+    (sf.Lasso("bic"), "default", nullcontext()),
+    (sf.Lasso("bic", max_features=10**6), "no cap", nullcontext()),
 ]
 
 
@@ -47,8 +48,8 @@ def simulate(n, p, rho, signals, size, seed):
 
 
 def measure(design, X, y, truth=None):
-    for model, variant, constants in VARIANTS:
-        with patch.dict(vars(criteria), constants):
+    for model, variant, change in VARIANTS:
+        with change:
             model.fit(X, y)
         clusters = getattr(model, "clusters_", np.flatnonzero(model.coef_))
         yield {
