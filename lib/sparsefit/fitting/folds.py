@@ -161,9 +161,10 @@ class HeldOut(NamedTuple):
         that fold must not be allowed to empty the model.
         """
         errors, null, share = self.errors, self.null, self.weight / self.weight.sum()
-        best = (share @ np.minimum(errors, null[:, None])).argmin()
+        capped = share[:, None] * np.minimum(errors, null[:, None])
+        best = (capped.sum(axis=0) - capped).argmin(axis=1)  # For all the folds but each one.
         bound = np.maximum(BLOWN_MEAN, BLOWN_TOTAL / self.n_obs) * np.maximum(null, share @ null)
-        kept = errors[:, best] - null <= bound
+        kept = errors[np.arange(len(null)), best] - null <= bound
         if not kept.all() and kept.any():
             gains = (share * kept) @ (null[:, None] - errors)
             if 0 < gains.max() > gains[(share @ errors).argmin()] / (1 - FORFEIT):
