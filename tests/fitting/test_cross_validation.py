@@ -56,16 +56,16 @@ def test_a_splitter_sees_the_labels_of_the_groups_as_given():
 
 def test_an_integer_keeps_groups_whole_whatever_their_spelling():
     data = read_rows(*simulate())
-    splits = make_splits(data, 4, GROUPS, 0)
+    _, splits = make_splits(data, 4, GROUPS, 0)
     assert all(not set(GROUPS[train]) & set(GROUPS[test]) for train, test in splits)
     np.testing.assert_equal(
-        make_splits(data, 4, read_groups([f"site {-g}" for g in GROUPS], None, 60), 0), splits
+        make_splits(data, 4, read_groups([f"site {-g}" for g in GROUPS], None, 60), 0)[1], splits
     )
 
 
 def test_an_integer_stratifies_classes():
     data = read_rows(simulate()[0], np.arange(60) < 10, family="binomial")
-    assert [data.y[test].sum() for _, test in make_splits(data, 5, None, 0)] == [2] * 5
+    assert [data.y[test].sum() for _, test in make_splits(data, 5, None, 0)[1]] == [2] * 5
 
 
 def test_one_standard_error_rule():

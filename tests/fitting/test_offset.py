@@ -61,3 +61,9 @@ def test_rates_with_weights_let_a_named_scorer_see_the_exposure(claims):
     assert_allclose(model.fit(X, y / exposure, exposure).coef_, expected, atol=1e-6)
     search = GridSearchCV(model, {"alpha": [10.0, 0.01]}, scoring="neg_mean_poisson_deviance")
     assert search.fit(X, y / exposure, sample_weight=exposure).best_params_ == {"alpha": 0.01}
+
+
+def test_an_exposure_without_its_logarithm_is_refused(claims):
+    X, y, offset = claims
+    with pytest.raises(ValueError, match=r"np.log\(exposure\)"):
+        sf.Lasso(family="poisson").fit(X, y, offset=100 * np.exp(offset))

@@ -142,3 +142,19 @@ def test_transfer_on_an_exact_total():
         y = X[:, 1] + X[:, 4]
         model = sf.TransLasso().fit(X[:25], y[:25], sources=[(X[k::2], y[k::2]) for k in (26, 27)])
         assert model.score(X, y) > 0.9999
+
+
+def test_codes_for_missing_in_several_columns_beside_weak_signals():
+    for rng in np.random.default_rng(7).spawn(12):
+        X = rng.normal(size=(900, 5)) * [10, 10, 10, 1, 1]
+        y = rng.poisson(np.exp(0.5 + X @ [0.03, 0.02, 0.02, 0.15, 0]))
+        X[[0, 1, 2], [0, 1, 2]] = -999
+        assert sf.Lasso(family="poisson").fit(X, y).coef_[3] > 0.05
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_column_order_and_spelling_do_not_move_the_folds_of_an_experiment(seed):
+    X = np.array(list(itertools.product([-1.0, 1.0], repeat=5)))
+    y = X[:, 0] + np.random.default_rng(seed).normal(size=32) > 0
+    first, second = sf.LassoClassifier().fit(X, y), sf.LassoClassifier().fit(-X[:, ::-1], ~y)
+    assert_allclose(second.coef_[::-1], first.coef_, atol=1e-3)

@@ -60,3 +60,10 @@ def test_a_missed_tolerance_at_the_chosen_alpha_warns(rule, monkeypatch):
     with pytest.warns(ConvergenceWarning, match="While choosing alpha.*largest gap is"):
         model = sf.LassoClassifier(rule, tol=1e-12).fit(*simulate(80, 4, "binomial"))
     assert model.gap_ > 1e-12
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("alpha", ["cv", 1e-5, 1e-6])
+def test_splitting_does_not_run_away_on_spectra(meats, alpha):
+    X, y = meats[0][:150], meats[1]["fat"][:150]
+    assert sf.Slope(alpha).fit(X, y).score(X, y) > 0.96

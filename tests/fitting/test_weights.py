@@ -1,5 +1,7 @@
 """Rows are the observations, unless the weights are declared to be frequencies."""
 
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -65,3 +67,22 @@ def test_weighted_chunks_keep_their_relative_weights_and_count_their_rows():
     rows, moments = sf.AdaptiveLasso().fit(X, y, weights), sf.AdaptiveLasso().fit_moments(pooled)
     assert_allclose(moments.coef_, rows.coef_, atol=1e-6)
     assert_allclose(moments.summary()["std_err"], rows.summary(cov_type="classical")["std_err"])
+
+
+@pytest.mark.parametrize("model", [sf.LassoClassifier, sf.Slope, sf.TransLassoClassifier])
+@pytest.mark.parametrize("groups", [None, np.arange(16) % 7])
+def test_a_table_of_counts_is_cross_validated_as_its_people_are(model, groups):
+    cells = np.array(list(itertools.product([0, 1], repeat=4)))
+    X, y = cells[:, :3], cells[:, 3]
+    counts = np.random.default_rng(0).poisson(np.where(X[:, 0] == y, 60, 20))
+    rows = np.arange(16).repeat(counts)
+    counted = model(frequency_weights=True).fit(X, y, counts, groups=groups)
+    repeated = model().fit(X[rows], y[rows], groups=None if groups is None else groups[rows])
+    assert groups is not None or counted.coef_[0] > 0.3
+    assert_allclose(counted.coef_, repeated.coef_, atol=1e-3)
+
+
+def test_counts_in_the_billions():
+    X, y, counts = [[0], [0], [1], [1]], [0, 1, 0, 1], 1e9 * np.array([9, 1, 5, 5])
+    model = sf.LassoClassifier(frequency_weights=True).fit(X, y, counts)
+    assert model.coef_[0] == pytest.approx(np.log(9), rel=1e-2)

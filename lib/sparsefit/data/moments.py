@@ -129,6 +129,10 @@ class Moments:
     def schema(self) -> Schema:
         return Schema(self.names, len(self.x_mean))
 
+    @property
+    def column_moments(self) -> tuple[Floats, Floats]:
+        return self.x_mean, spread(self.xx.diagonal() / self.n, self.x_mean) ** 2
+
     def aligned_with(self, other: "Moments") -> "Moments":
         """These moments, with their columns in the order of another's."""
         order = other.schema.locate(self.schema, "Cannot pool moments of different columns.")

@@ -14,6 +14,7 @@ from sparsefit.solver.losses import LOSSES, Loss
 from sparsefit.solver.unpenalized import maximum_likelihood
 
 SMALLEST = 1e-153  # The squares of smaller numbers lose their digits.
+WIDEST_OFFSET = 100.0  # No two exposures differ by a factor of exp(100).
 
 
 @dataclass(eq=False)
@@ -61,6 +62,11 @@ class Rows:
     @lazy
     def summary(self) -> Summary:
         return self.X.describe(self.shares, self.sums)
+
+    @property
+    def column_moments(self) -> tuple[Floats, Floats]:
+        """Each column's mean and variance."""
+        return self.summary.mean + self.summary.shift, self.summary.sd**2
 
     @lazy
     def loss(self) -> Loss:
@@ -127,6 +133,11 @@ def read_rows(
     weights = None if sample_weight is None else _read_weights(sample_weight, n)
     shift = None if offset is None else check_vector(offset, "offset", n)
     check_aligned(X, y=y, sample_weight=sample_weight, offset=offset)
+    if shift is not None and loss.is_positive and np.ptp(shift) > WIDEST_OFFSET:
+        raise ValueError(
+            f"offset runs from {shift.min():g} to {shift.max():g}, and is a logarithm. "
+            "If it is an exposure, pass np.log(exposure)."
+        )
     if own_classes is not None and weights is not None and np.ptp(outcome[weights > 0]) == 0:
         raise ValueError("y has only one class in the rows with a positive sample_weight.")
     if shift is not None and loss.is_quadratic:

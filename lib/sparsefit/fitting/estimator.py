@@ -165,9 +165,9 @@ class PenalizedModel(TunedModel):
     def _fit_rows(self, rows: Rows, groups: np.ndarray | None, X: Any) -> Self:
         if self.alpha != "cv":
             return self._fit(rows, None)
-        splits = make_splits(rows, self.cv, groups, self.random_state)
+        pieces, splits = make_splits(rows, self.cv, groups, self.random_state)
         # Fits without a penalty are more accurate from the rows than from their moments.
-        folds = folds_of_rows(rows, splits, pool=not (self.refit or self._free(rows).any()))
+        folds = folds_of_rows(pieces, splits, pool=not (self.refit or self._free(rows).any()))
         return self._fit(rows, folds)
 
     def _fit(self, source: Source, folds: Folds | None) -> Self:

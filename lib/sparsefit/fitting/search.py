@@ -11,7 +11,7 @@ from sparsefit.data.designs import RowDesign
 from sparsefit.data.rows import Rows
 from sparsefit.data.standardized import Source, Standardized
 from sparsefit.fitting.criteria import information_criterion
-from sparsefit.fitting.folds import HeldOut
+from sparsefit.fitting.held_out import HeldOut, fold_errors
 from sparsefit.fitting.path import Path
 from sparsefit.fitting.problem import Regression
 from sparsefit.parallel import run_tasks
@@ -50,6 +50,7 @@ class Search:
     is_default: bool = True  # If not, the user asked for every alpha, and hears of every miss.
     extend: bool = True
     progress: bool | str = False
+    window: int = 5  # Held-out error is still improving if its least is among so many last.
 
     def by_criterion(self, rule: str) -> Scored:
         """The path, with the criterion along it."""
@@ -73,35 +74,42 @@ class Search:
     ) -> Scored:
         """The path, with its held-out error. ``fold`` gives a fold's problem and its test data."""
 
-        def held_out(k: int, alphas: Floats) -> tuple[Any, ...]:
+        def held_out(k: int, alphas: Floats, is_first: bool) -> tuple[Any, ...]:
             problem, test = fold(k)
-            empty = max(problem.alpha_max, alphas[0])
+            empty = [max(problem.alpha_max, alphas[0])] * is_first  # Its error is the yardstick.
             path, missed = problem.attempt_path(np.append(empty, alphas))
-            errors = test.deviance(path.columns, path.values, path.intercepts)
-            return errors[1:], errors[0], test.n, test.n_obs, missed[1:]
+            errors, harm = fold_errors(path, problem.design.source, test)
+            self.keep(k, path)
+            return missed[len(empty) :], errors, harm, test.n, test.n_obs
 
         def score(alphas: Floats, found: Scored | None) -> Scored:
             (path, missed), *folds = run_tasks(
-                lambda k: self._solve(alphas, found) if k < 0 else held_out(k, alphas),
+                lambda k: self._solve(alphas, found) if k < 0 else held_out(k, alphas, not found),
                 range(-1, n_folds),
                 n_jobs=n_jobs,
                 prefer="threads",
                 progress=self.progress,
                 description="folds",
             )
-            errors, null, weight, n_obs, in_folds = map(np.array, zip(*folds))
+            in_folds, errors, harm, weight, n_obs = map(np.array, zip(*folds))
             done = 0 if found is None else len(found.scores)
             missed[done:] = np.maximum(missed[done:], in_folds.max(axis=0)[: len(missed) - done])
-            if found is not None:
-                errors, null = np.hstack((self.held_out.errors, errors)), self.held_out.null
-            self.held_out: HeldOut = HeldOut(errors[:, : len(missed)], null, weight, n_obs)
+            if found is None:
+                null, errors = errors[:, 0], errors[:, 1:]
+            else:
+                null, errors = self.held_out.null, np.hstack((self.held_out.errors, errors))
+                harm = np.maximum(harm, self.held_out.harm)
+            self.held_out: HeldOut = HeldOut(errors[:, : len(missed)], null, harm, weight, n_obs)
             return Scored(path, *self.held_out.summarize(), missed)
 
-        return self._run(score, lambda found, share: share * found.scores[-1], window=5)
+        return self._run(score, lambda found, share: share * found.scores[-1], self.window)
 
     def onward(self, found: Scored) -> Floats | None:
         """Alphas to try next whatever the trend. A search that starts on a short grid has some."""
         return None
+
+    def keep(self, k: int, path: Path) -> None:
+        """Told of the fits in each fold, which are otherwise dropped."""
 
     def _solve(
         self, alphas: Floats, found: Scored | None, progress: bool | str = False

@@ -8,14 +8,13 @@ Newton's method on the rows mends the first, and the residual after its step men
 import numpy as np
 from scipy import sparse
 
-from sparsefit.solver.arrays import Floats
 from sparsefit.solver.design import Columns
 from sparsefit.solver.driver import Solution
-from sparsefit.solver.kernels.minimize import evaluate_norm, find_violators
-from sparsefit.solver.penalties import Penalty
+from sparsefit.solver.kernels.minimize import evaluate_norm, evaluate_prox
+from sparsefit.solver.penalties.base import SAME, Penalty
 from sparsefit.solver.rank import whitener
 
-MOST_STEPS = 12
+MOST_STEPS = 20
 MOST_WORK = 2e10  # Operations in one step. Past this, the fit keeps the gap that it has.
 
 
@@ -44,15 +43,12 @@ def polish(design: Columns, penalty: Penalty, fits: Solution, row: int, tol: flo
             fits.losses[row], fits.objectives[row], fits.gaps[row] = value, value + size, gap
         if gap <= 0.1 * tol * value:
             break
-        values, t = _within_orthant(values, pattern @ step[f:])
-        free, entering = free + t * step[:f], find_violators(J, g[columns], alpha)
-        if t == 1:  # The next step decides how far they go.
-            values[entering] += 1e-100 * g[columns[entering]] * (values[entering] == 0)
-
-
-def _within_orthant(values: Floats, step: Floats) -> tuple[Floats, float]:
-    """Follow a step until a coefficient reaches zero. Also returns the share that was taken."""
-    crosses = (values + step) * np.sign(values) < 0
-    reach = np.where(crosses, -values / np.where(crosses, step, 1.0), np.inf)
-    t = min(reach.min(initial=1.0), 1.0)
-    return np.where(reach <= t, 0.0, values + t * step), t
+        sizes = pattern.T @ values / abs(pattern).sum(axis=0)
+        slack, closing = penalty.slack(sizes), -penalty.slack(step[f:])
+        t = (slack[closing > slack] / closing[closing > slack]).min(initial=1.0)
+        moved = sizes + t * step[f:]
+        values, free = pattern @ np.where(moved > SAME * sizes, moved, 0.0), free + t * step[:f]
+        if t == 1 and (1 - s) * size > gap / 2:
+            # A short proximal step lets columns in and splits clusters, just visibly.
+            length = 1000 * SAME * np.abs(values).max(initial=1e-100) / (alpha * (1 / s - 1))
+            values = evaluate_prox(J, values + length * g[columns], length * alpha)

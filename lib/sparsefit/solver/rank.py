@@ -36,9 +36,9 @@ def stable_inverse_root(gram: Floats, squares: Floats | None = None) -> Floats |
 
 def whitener(rows: Floats, weights: Floats | float = 1.0, squares: Floats | None = None) -> Floats:
     """The shortest T for which ``T @ rows`` is an orthonormal basis, in the weighted product."""
-    if len(rows) == 1 and squares is None:
+    if len(rows) <= 1 and squares is None:
         square = (rows * weights).dot(rows.T)
-        return square**-0.5 if square[0, 0] > 0 else square[:0]
+        return square**-0.5 if square.size and square[0, 0] > 0 else square[:0]
     rows = rows * np.sqrt(weights)
     squares = np.vecdot(rows, rows) if squares is None else squares
     is_tall = len(rows) <= rows.shape[1]

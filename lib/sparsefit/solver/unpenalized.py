@@ -58,10 +58,10 @@ def firth(loss: Loss, free: Floats, n_obs: float) -> FreeFit:
 def _newton(start: FreeFit, free: Floats) -> FreeFit:
     loss, gamma, eta, _ = start
     value, residual, curvature = loss.expand(eta)
-    if value + curvature.sum() <= loss.rounding():  # One class, or no counts: nothing to fit.
-        return start
+    if value + curvature.sum() <= loss.rounding() and not np.ptp(loss.y):
+        return start  # One class, or no counts: there is nothing to fit.
     for _ in range(MOST_STEPS):
-        negligible = SETTLED * (value + curvature.sum()) + loss.rounding()
+        negligible = SETTLED * (value + curvature.sum()) + 1e-5 * loss.rounding()
         T = whitener(free, curvature)
         slope = T @ (free @ residual)
         step, ceiling = slope @ T, value + negligible

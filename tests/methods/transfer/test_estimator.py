@@ -11,7 +11,11 @@ import sparsefit as sf
 
 
 @parametrize_with_checks(
-    [sf.TransLasso(), sf.TransLasso("paper", frequency_weights=True), sf.TransLassoClassifier()],
+    [
+        sf.TransLasso(frequency_weights=True),
+        sf.TransLasso("paper", frequency_weights=True),
+        sf.TransLassoClassifier(),
+    ],
     expected_failed_checks=lambda _: {"check_supervised_y_2d": "one column is fine, so no warning"},
 )
 def test_scikit_learn(estimator, check):

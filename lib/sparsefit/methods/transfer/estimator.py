@@ -76,8 +76,8 @@ class _TransferModel(TunedModel):
         if self.transformer is not None:
             transformer, given, named = transform_all(self.transformer, given, named)
         rows = self._read(*given)
-        splits = self._splits(rows, read_groups(groups, X, len(rows.y)), method)
-        self._fit(rows, named, method, splits)
+        pieces, splits = self._splits(rows, read_groups(groups, X, len(rows.y)), method)
+        self._fit(pieces, named, method, splits)
         self.transformer_ = transformer
         self._record(X, rows)
         return self
@@ -125,8 +125,10 @@ class _TransferModel(TunedModel):
     def _intercepts(self, rows: Rows, coefs: Floats) -> Floats:
         return rows.intercepts(*_compact(coefs)) if self.fit_intercept else np.zeros(len(coefs))
 
-    def _splits(self, rows: Rows, groups: np.ndarray | None, method: Method) -> list[Split]:
-        if len(rows.y) < 2:
+    def _splits(
+        self, rows: Rows, groups: np.ndarray | None, method: Method
+    ) -> tuple[Rows, list[Split]]:
+        if rows.n_obs < 2:
             raise ValueError("The target has 1 sample, and needs more to judge the sources by.")
         if groups is not None and (groups == groups[0]).all():
             raise ValueError("groups has 1 group, and needs more to judge the sources by.")

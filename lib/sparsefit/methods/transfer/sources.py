@@ -166,6 +166,7 @@ def _check_scale(source: Pool, target: Pool) -> None:
     if count >= _FEWEST_COLUMNS and count > np.count_nonzero(larger) / 2:
         raise ValueError(
             f"In {count} of {len(ours)} columns its scale differs from the target's by more than "
-            f"a factor of {factor:g}. All studies need the same units. A Pipeline transforms "
-            "only the target: pass the preprocessing as transformer=, which reaches every study."
+            f"a factor of {factor:g}. Either it or the target holds wild rows, such as a code "
+            "for missing values, or their units differ. A Pipeline transforms only the target: "
+            "pass the preprocessing as transformer=, which reaches every study."
         )

@@ -1,11 +1,13 @@
 """The cross-validated lasso on the target alone: the fit that transfer has to beat."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from sparsefit.data.rows import Rows
 from sparsefit.data.standardized import Settings, standardized
+from sparsefit.fitting.path import Path
 from sparsefit.fitting.problem import Regression
 from sparsefit.fitting.search import Scored, Search, choose
 from sparsefit.solver.arrays import Floats, Mask
@@ -19,15 +21,24 @@ STEP = 0.75
 #: quarter as many features as rows) for the rise to be overfitting and not a plateau.
 PATIENCE = 2
 
-STEPS_AT_ONCE = 6
+FIRST_STEPS = 6
 
 
+@dataclass
 class _CoarseSearch(Search):
+    window: int = PATIENCE
+    coefs: dict[tuple[int, float], Floats] = field(default_factory=dict)  # By fold and alpha.
+
+    def keep(self, k: int, path: Path) -> None:
+        self.coefs.update({(k, alpha): coef for alpha, coef in zip(path.alphas, path.coefs)})
+
     def onward(self, found: Scored) -> Floats | None:
         path, design = found.path, self.problem.design
         is_large = np.count_nonzero(path.values[-1]) > design.n_obs / 4
         steps = (
-            found.scores.argmin() + PATIENCE + 1 - len(path.alphas) if is_large else STEPS_AT_ONCE
+            found.scores.argmin() + PATIENCE + 1 - len(path.alphas)
+            if is_large
+            else FIRST_STEPS // 2
         )
         if steps <= 0 or path.alphas[-1] < self.problem.grid()[-1]:
             return None
@@ -39,14 +50,15 @@ def tuned_lasso(
 ) -> tuple[list[Floats], Mask]:
     """The coefficients in each fold and last on the whole target, and the folds that count."""
     penalty = L1(np.ones(target.schema.n_features))
-    *trained, whole = problems = [
+    *trained, whole = [
         Regression(standardized(rows, settings), penalty, tol)
         for rows in [*(train for train, _ in folds), target]
     ]
-    search = _CoarseSearch(whole, (whole.alpha_max or 1.0) * STEP ** np.arange(STEPS_AT_ONCE))
+    alphas = (whole.alpha_max or 1.0) * STEP ** np.arange(FIRST_STEPS)
+    search = _CoarseSearch(whole, alphas)
     found = search.by_cv(lambda k: (trained[k], folds[k][1]), len(folds), n_jobs=1)
-    alpha = np.array([_vertex(found)])
-    return [problem.path(alpha).coefs[0] for problem in problems], search.held_out.representative()
+    coefs = [search.coefs[k, found.path.alphas[choose(found)]] for k in range(len(folds))]
+    return [*coefs, whole.path(np.array([_vertex(found)])).coefs[0]], search.held_out.tame()
 
 
 def _vertex(found: Scored) -> float:

@@ -63,6 +63,11 @@ def soft_threshold(z: float, threshold: float) -> float:
 
 
 @kernel
+def prox(J: Weights, v: Floats, scale: float) -> Floats:
+    return np.array([soft_threshold(v[j], scale * J.w[j]) for j in range(len(v))])
+
+
+@kernel
 def coordinate_pass(
     J: Weights, G: Gram, xy: Floats, alpha: float, beta: Floats, image: Floats, L: float
 ) -> float:
@@ -124,13 +129,18 @@ def least_norm(
     k, moved = count_nonzero(beta), False
     if k == 0 or k != factor.size[0]:
         return False
+    error = 0.0  # What the ridge in a Newton step may have left in g.
+    for j in range(len(beta)):
+        error = max(error, 3.0 * RIDGE * G.diagonal[j] ** 0.5 * abs(beta[j]))
     for _ in range(3):
         tied = False
         for j in range(len(beta)):
             s = factor.slot[j]
             if s >= 0:
                 tied |= factor.R[s, s] ** 2 < 100.0 * RIDGE * G.diagonal[j]
-            elif abs(abs(g[j]) - alpha * J.w[j]) < 1e-11 * abs(g[j]) and k < len(factor.R):
+            elif k < len(factor.R) and _is_on_threshold(
+                g[j], alpha * J.w[j], error * G.diagonal[j] ** 0.5
+            ):
                 beta[j], tied, k = math.copysign(1e-200, g[j]), True, k + 1
         if not tied:
             break
@@ -142,6 +152,11 @@ def least_norm(
         _drop_dust(G, beta)
         moved, k = True, factor.size[0]
     return moved
+
+
+@inlined
+def _is_on_threshold(g: float, threshold: float, error: float) -> bool:
+    return abs(abs(g) - threshold) < min(1e-11 * abs(g) + error, 1e-6 * abs(g))
 
 
 @inlined
@@ -159,6 +174,7 @@ implement(
     Weights,
     norm=norm,
     dual_norm=dual_norm,
+    prox=prox,
     first_order_step=coordinate_pass,
     violators=violators,
     pattern_size=pattern_size,

@@ -14,6 +14,7 @@ from sparsefit.solver.kernels.operations import (
     newton_step,
     norm,
     pattern_size,
+    prox,
     split,
     violators,
 )
@@ -191,6 +192,11 @@ def evaluate_norm(J: Norm, beta: Floats) -> float:
 @entry_point
 def evaluate_dual_norm(J: Norm, g: Floats) -> float:
     return dual_norm(J, g)
+
+
+@entry_point
+def evaluate_prox(J: Norm, v: Floats, scale: float) -> Floats:
+    return prox(J, v, scale)
 
 
 @entry_point

@@ -17,15 +17,15 @@ def proximal_gradient_step(
 ) -> float:
     """One step of length 1/L, with L raised until it bounds the curvature along the step."""
     g = correlations(G, xy, image)
-    v, change = np.empty(len(beta)), np.empty(len(image))
-    for _ in range(MOST_RAISES):
+    v, change, raises = np.empty(len(beta)), np.empty(len(image)), 0
+    while True:  # As a for loop, it compiles to code that is a fifth slower.
         assign(beta, v)
         add_scaled(1.0 / L, g, v)
         x = prox(J, v, alpha / L)
         curvature = _curvature(G, beta, x, change)
-        if not curvature > L:
+        if not curvature > L or raises == MOST_RAISES:
             break
-        L = max(1.5 * L, 0.5 * (L + curvature))
+        L, raises = max(1.5 * L, 0.5 * (L + curvature)), raises + 1
     assign(x, beta)
     add_scaled(1.0, change, image)
     return max(0.9 * L, curvature)

@@ -9,7 +9,7 @@ import numpy as np
 from sparsefit.solver.arrays import Floats, Indices
 from sparsefit.solver.kernels.cholesky import Factor, factor_support, newton_direction, set_ridge
 from sparsefit.solver.kernels.compiler import inlined, kernel
-from sparsefit.solver.kernels.gram import Gram, costs
+from sparsefit.solver.kernels.gram import Gram, compute_image, correlations, costs
 from sparsefit.solver.kernels.sorted_l1 import (
     Sequence,
     norm,
@@ -56,7 +56,21 @@ def split(
     for j in range(len(beta)):
         dual[j] = dual[j] if factor.slot[j] >= 0 else g[j]
     features = factor_support(G, active, spare, factor)
-    return douglas_rachford(J, xy, alpha, reduction, beta, dual, features, factor)
+    start = np.empty(len(beta))
+    assign(beta, start)
+    iterations = douglas_rachford(J, xy, alpha, reduction, beta, dual, features, factor)
+    # A tiny ridge can magnify a poor start, until the fit is far worse than the empty model.
+    compute_image(G, beta, spare)
+    if _gain(J, xy, correlations(G, xy, spare), alpha, beta) >= -abs(_gain(J, xy, g, alpha, start)):
+        return iterations
+    assign(start, beta)
+    return 0
+
+
+@kernel
+def _gain(J: Sequence, xy: Floats, g: Floats, alpha: float, beta: Floats) -> float:
+    """How far the objective at beta lies below that at zero."""
+    return 0.5 * (dot(xy, beta) + dot(g, beta)) - alpha * norm(J, beta)
 
 
 @inlined

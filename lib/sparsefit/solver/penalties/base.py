@@ -8,7 +8,7 @@ from sparsefit.solver.kernels.minimize import evaluate_dual_norm
 from sparsefit.solver.kernels.operations import Norm
 
 EVERY = slice(None)
-SAME = 1e-9  # Magnitudes or weights this close, relatively, count as equal.
+SAME = 1e-12  # Magnitudes this close, relatively, count as equal.
 
 
 class Penalty:
@@ -53,6 +53,10 @@ class Penalty:
     def slopes(self, beta: Floats) -> Floats:
         """How fast the penalty grows with the magnitude of each cluster."""
         return self.thresholds[beta != 0]
+
+    def slack(self, sizes: Floats) -> Floats:
+        """Linear functions of the clusters' magnitudes that are positive within a pattern."""
+        return sizes
 
     def degrees_of_freedom(self, betas: Floats) -> Indices:
         """The number of `clusters` in each row."""

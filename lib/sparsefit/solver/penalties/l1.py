@@ -4,7 +4,9 @@ import numpy as np
 
 from sparsefit.solver.arrays import Floats, Indices
 from sparsefit.solver.kernels.l1 import Weights
-from sparsefit.solver.penalties.base import SAME, Penalty
+from sparsefit.solver.penalties.base import Penalty
+
+SAME_WEIGHT = 1e-9  # Copies' weights may come from a first fit, with its rounding error.
 
 
 class L1(Penalty):
@@ -23,6 +25,6 @@ class L1(Penalty):
         columns, weights = np.arange(len(leaders)), self.thresholds
         order = np.lexsort((weights, leaders))
         lightest = order[np.searchsorted(leaders[order], leaders)]
-        shares = weights <= weights[lightest] * (1 + SAME)
+        shares = weights <= weights[lightest] * (1 + SAME_WEIGHT)
         solved = L1(np.where(lightest == columns, weights, np.inf))
         return solved, np.where(shares, lightest, columns)

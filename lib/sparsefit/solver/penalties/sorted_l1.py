@@ -31,6 +31,9 @@ class SortedL1(Penalty):
     def slopes(self, beta: Floats) -> Floats:
         return np.diff(self._sequence.cumulative[np.cumsum([0, *map(len, self.clusters(beta))])])
 
+    def slack(self, sizes: Floats) -> Floats:
+        return -np.diff(sizes, append=0.0)
+
     def degrees_of_freedom(self, betas: Floats) -> Indices:
         return _ends_cluster(np.sort(np.abs(betas))[:, ::-1]).sum(axis=1)
 

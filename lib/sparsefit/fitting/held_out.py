@@ -1,0 +1,75 @@
+"""The errors of fits on held-out data, and what they say together.
+
+A fit that has not seen a wild value may predict its row absurdly. The final fit does see that
+value, so such an error says nothing of it, and must not be allowed to empty the model.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsefit.data.standardized import Source
+from sparsefit.fitting.path import Path
+from sparsefit.solver.arrays import Floats, Mask
+
+#: A column is wild in a fold if its held-out rows vary this many times as much as its training
+#: rows do, in total and on average. The final fit then makes little use of it.
+WILD_TOTAL, WILD_MEAN = 3.0, 10.0
+
+#: A fold has blown up if a fit that suits the others errs by this many null errors more than the
+#: empty model does, on average and, so that one unlucky row cannot do it, in total.
+BLOWN_MEAN, BLOWN_TOTAL = 1.0, 20.0
+
+#: It is set aside if heeding it would cost the other folds this share of what they can gain.
+FORFEIT = 0.2
+
+
+def fold_errors(path: Path, train: Source, test: Source) -> tuple[Floats, float]:
+    """Each fit's mean deviance, without the wild columns if that is less, and the most saved."""
+    columns, values = path.columns, path.values
+    errors = test.deviance(columns, values, path.intercepts)
+    mean, variance = train.column_moments
+    bound = max(WILD_TOTAL * train.n / test.n, WILD_MEAN) * variance[columns]
+    if not (wild := test.column_moments[1][columns] > bound).any():
+        return errors, 0.0
+    intercepts = path.intercepts + values[:, wild] @ mean[columns[wild]]
+    tamed = test.deviance(columns[~wild], values[:, ~wild], intercepts)
+    return np.minimum(errors, tamed), float((errors - tamed).max())
+
+
+class HeldOut(NamedTuple):
+    """The folds' errors, one row for each fold and one column for each fit."""
+
+    errors: Floats
+    null: Floats  # The error of each fold's empty model.
+    harm: Floats  # The most that wild columns would have added to an error.
+    weight: Floats
+    n_obs: Floats
+
+    def summarize(self) -> tuple[Floats, Floats]:
+        """The mean error over the representative folds, by weight, and its standard error."""
+        kept = self.representative()
+        share, errors = self.weight[kept] / self.weight[kept].sum(), self.errors[kept]
+        mean = share @ errors
+        unit = np.where(mean > 0, mean, 1.0)  # Squares of errors may overflow.
+        variance = share @ ((errors - mean) / unit) ** 2 / max(len(errors) - 1, 1)
+        return mean, unit * np.sqrt(variance)
+
+    def representative(self) -> Mask:
+        """The folds that say how the final fit will fare, which is nearly always all of them."""
+        errors, null, share = self.errors, self.null, self.weight / self.weight.sum()
+        capped = share[:, None] * np.minimum(errors, null[:, None])
+        best = (capped.sum(axis=0) - capped).argmin(axis=1)  # For all the folds but each one.
+        bound = np.maximum(BLOWN_MEAN, BLOWN_TOTAL / self.n_obs) * np.maximum(null, share @ null)
+        kept = errors[np.arange(len(null)), best] - null <= bound
+        if not kept.all() and kept.any():
+            gains = (share * kept) @ (null[:, None] - errors)
+            if 0 < gains.max() > gains[(share @ errors).argmin()] / (1 - FORFEIT):
+                return kept
+        return np.ones(len(null), dtype=bool)
+
+    def tame(self) -> Mask:
+        """The representative folds in which no wild column does much harm, if there are any."""
+        kept = self.representative()
+        tame = kept & (self.harm * self.n_obs <= BLOWN_TOTAL * self.null)
+        return tame if tame.any() else kept
