@@ -50,5 +50,5 @@ def polish(design: Columns, penalty: Penalty, fits: Solution, row: int, tol: flo
         values, free = pattern @ np.where(moved > SAME * sizes, moved, 0.0), free + t * step[:f]
         if t == 1 and (1 - s) * size > gap / 2:
             # A short proximal step lets columns in and splits clusters, just visibly.
-            length = 1000 * SAME * np.abs(values).max(initial=1e-100) / (alpha * (1 / s - 1))
+            length = 10 * SAME * np.abs(values).max(initial=1e-100) / (alpha * (1 / s - 1))
             values = evaluate_prox(J, values + length * g[columns], length * alpha)
