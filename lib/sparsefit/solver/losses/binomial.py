@@ -28,12 +28,13 @@ class Binomial(Loss):
     @staticmethod
     def divergence(y: Floats, eta: Floats, theta: Floats) -> Floats:
         side = 2.0 * y - 1.0
-        odds = np.exp(np.clip(-side * eta, -LARGEST_EXPONENT, LARGEST_EXPONENT))
+        log_odds = np.minimum(-side * eta, LARGEST_EXPONENT)
         wrong = side * theta
         if wrong.min() < -1e-14 or wrong.max() > 1 + 1e-14:
             return np.full_like(eta, np.inf)
         wrong = np.clip(wrong, 1e-300, 1 - 1e-16)
-        return wrong * np.log(wrong / odds) + (1 - wrong) * np.log1p(-wrong) + np.log1p(odds)
+        entropy = wrong * np.log(wrong) + (1 - wrong) * np.log1p(-wrong)
+        return entropy - wrong * log_odds + np.log1p(np.exp(log_odds))
 
     def rounding(self) -> float:
         return 1e-11  # With one class, `link` stops just short of it.
