@@ -20,21 +20,23 @@ class Binomial(Loss):
     @staticmethod
     def by_row(y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
         side = 2.0 * y - 1.0
-        odds = np.exp(np.minimum(-side * eta, LARGEST_EXPONENT))
+        log_odds = -side * eta
+        odds = np.exp(np.minimum(log_odds, LARGEST_EXPONENT))
         right = 1.0 / (1.0 + odds)
         wrong = odds * right
-        return np.log1p(odds), side * wrong, wrong * right
+        return np.maximum(np.log1p(odds), log_odds), side * wrong, wrong * right
 
     @staticmethod
     def divergence(y: Floats, eta: Floats, theta: Floats) -> Floats:
         side = 2.0 * y - 1.0
-        log_odds = np.minimum(-side * eta, LARGEST_EXPONENT)
+        log_odds = -side * eta
         wrong = side * theta
         if wrong.min() < -1e-14 or wrong.max() > 1 + 1e-14:
             return np.full_like(eta, np.inf)
         wrong = np.clip(wrong, 1e-300, 1 - 1e-16)
         entropy = wrong * np.log(wrong) + (1 - wrong) * np.log1p(-wrong)
-        return entropy - wrong * log_odds + np.log1p(np.exp(log_odds))
+        loss = np.log1p(np.exp(np.minimum(log_odds, LARGEST_EXPONENT)))
+        return entropy - wrong * log_odds + np.maximum(loss, log_odds)
 
     def rounding(self) -> float:
         return 1e-11  # With one class, `link` stops just short of it.
