@@ -62,3 +62,10 @@ def test_a_far_row_on_its_own_side_is_not_separation():
         expected = sm.GLM(y, sm.add_constant(X), sm.families.Binomial()).fit().params
     model = sf.LassoClassifier(0).fit(X, y)
     assert_allclose([model.intercept_, *model.coef_], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("wild", [-1e4, 1e4])
+def test_an_offset_with_a_wild_value(wild):
+    (X, y), offset = simulate(60, 2, "binomial"), np.r_[wild, np.zeros(59)]
+    model = sf.LassoClassifier(0.02).fit(X, y, offset=offset)
+    assert model.predict_proba(X, offset)[:, 1].mean() == pytest.approx(y.mean(), abs=1e-4)

@@ -67,8 +67,10 @@ def _newton(start: FreeFit, free: Floats) -> FreeFit:
         step, ceiling = slope @ T, value + negligible
         move = step @ free
         reach = np.abs(move).max()
+        # Far from the optimum the loss is almost linear, and Newton's step absurdly long.
+        longest = min(1.0, (10 + np.abs(eta).max()) / (reach or 1.0))
         for halvings in range(60):
-            t = 0.5**halvings
+            t = longest / 2**halvings
             value, residual, curvature = loss.expand(eta + t * move)
             if value <= ceiling:
                 break
