@@ -90,7 +90,8 @@ class RowDesign(Design):
         if fit.is_separated and n_obs is not None:
             fit = firth(loss, self.free, n_obs)
         self.loss, self.null_free, self.null_eta, _ = fit
-        self.null_loss, residual, _ = self.loss.expand(self.null_eta)
+        self.null_loss, residual, curvature = self.loss.expand(self.null_eta)
+        self.rounding = 0.0 if loss.is_quadratic else 1e-15 * curvature.sum()
         self.xy = self.correlate(residual[None])[0] if xy is None else xy
         # What the free columns leave of y may be rounding error, which must not be fitted.
         if self.null_loss <= loss.rounding():

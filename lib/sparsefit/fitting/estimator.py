@@ -173,6 +173,8 @@ class PenalizedModel(TunedModel):
     def _fit(self, source: Source, folds: Folds | None) -> Self:
         n_alphas = N_ALPHAS if self.alpha in ("cv", *CRITERIA) else 1
         problem = self._problem(source, self._free(source), n_alphas, folds and folds.whole)
+        if self.refit:
+            problem.sharpen()
         for stale in ("cv_results_", "criterion_", "sigma_"):
             self.__dict__.pop(stale, None)
         path, best = self._search(problem, folds)

@@ -36,6 +36,10 @@ class Problem:
         self._solver = Solver(design, penalty, self.tol, start)
         self.alpha_max = self._solver.alpha_max  # The least alpha that selects nothing.
 
+    def sharpen(self) -> None:
+        """Aim far below tol. A refit needs this, as it jumps with any near tie in the pattern."""
+        self._solver.tol = min(self.tol, 1e-11)
+
     def attempt(
         self, alphas: Floats, limit: SizeLimit = NO_LIMIT, progress: bool | str = False
     ) -> tuple[Solution, Floats]:
@@ -50,9 +54,9 @@ class Problem:
             raise ValueError(
                 "The fit diverged. Rescale X and y, or look for absurd values in them."
             )
-        allowed = self.tol * fits.objectives + GAP_FLOOR * null
-        doubt = ROUNDING * (np.abs(fits.values) @ self.design.sizes[fits.columns]) ** 2
-        for row in (~(fits.gaps + doubt <= allowed)).nonzero()[0]:
+        allowed = self.tol * fits.objectives + GAP_FLOOR * null + self.design.rounding
+        fits.gaps[:] += ROUNDING * (np.abs(fits.values) @ self.design.sizes[fits.columns]) ** 2
+        for row in (~(fits.gaps <= allowed)).nonzero()[0]:
             polish(self.design.as_rows(), self.penalty, fits, row, self.tol)
         return fits, np.where(fits.gaps <= allowed, 0.0, fits.gaps)
 

@@ -15,6 +15,7 @@ class Design:
 
     xy: Floats  # Each column's correlation with the residual of the free columns' fit.
     null_loss: float  # The loss of that fit.
+    rounding = 0.0  # The error in evaluating a loss, where it does not shrink with the loss.
 
     @lazy
     def sizes(self) -> Floats:

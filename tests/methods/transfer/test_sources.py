@@ -98,3 +98,12 @@ def test_other_families_need_matching_rows():
         sf.TransLassoClassifier().fit(X, y > 0, sources=[sf.Moments.from_data(X, y > 0)])
     with pytest.raises(ValueError, match="Source 0.*offset"):
         sf.TransLasso(family="poisson").fit(X, y**2, offset=y, sources=[(X, y**2)])
+
+
+@pytest.mark.parametrize("spoilt", [0, 1])
+def test_one_row_of_codes_for_missing_is_not_a_change_of_units(spoilt):
+    rng = np.random.default_rng(0)
+    tables = [rng.normal(size=(n, 8)) for n in (80, 300, 300)]
+    studies = [(X, 2 * X[:, 0] + rng.normal(size=len(X))) for X in tables]
+    tables[spoilt][0, 2:] = -999
+    assert sf.TransLasso().fit(*studies[0], sources=studies[1:]).coef_[0] > 1.5

@@ -36,6 +36,9 @@ LEAST_LEVEL = 0.5
 #: two or three rows that happens to fit would outrank, and so demote, every large one.
 DOUBT = 3
 
+#: A source of less weight changes nothing, and the pooled loss could not fix its intercept.
+LEAST_WEIGHT = 1e-7
+
 _TIE = 1 + 1e-9  # Scores this close are treated alike, so that rounding and order cannot matter.
 
 
@@ -114,6 +117,7 @@ def judge(studies: Pool, coef: Floats) -> Standing:
     # The target's own score flatters a fit made on it, so the best source also sets the standard.
     standard = max(scores[0], scores[1:].min())
     weights = np.divide(standard, scores, out=np.zeros(len(null)), where=varies).clip(max=1)
+    weights[weights < LEAST_WEIGHT] = 0.0
     return Standing(scores[1:], weights[1:], (varies & (left <= _TIE * null))[1:])
 
 

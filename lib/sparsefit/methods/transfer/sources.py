@@ -17,6 +17,7 @@ from sparsefit.data.storage import store
 from sparsefit.data.tables import as_table, check_aligned, one_column
 from sparsefit.methods.transfer.pool import Pool
 from sparsefit.methods.transfer.study import make_study
+from sparsefit.solver.arrays import Floats, inverse
 
 #: A source is refused if most columns' standard deviations differ from the target's by more than
 #: this factor. Real neighbourhoods and states stay well below it; unshared preprocessing does not.
@@ -27,6 +28,7 @@ GROSS_MISMATCH = 5.0
 SCALED_MISMATCH = 2.0
 
 _FEWEST_ROWS, _FEWEST_COLUMNS = 10, 3  # With fewer, a mismatch may well be chance.
+_TRIMMED = 0.02  # This share of rows may be wild without counting as a change of units.
 _MISMATCH = "Its columns differ from the target's."
 
 
@@ -119,8 +121,10 @@ def check_sources(sources: Sources, rows: Rows, target: Pool) -> list[Pool]:
                     "Its columns differ from an earlier source's, and the target's have no names "
                     "to match them by. Pass the target's X as a DataFrame."
                 )
-            studies.append(make_study(_aligned(checked, rows.schema), target.options))
-            _check_scale(studies[-1], target)
+            aligned = _aligned(checked, rows.schema)
+            studies.append(make_study(aligned, target.options))
+            if _mismatches(studies[-1].variances[0], target.variances[0]):
+                _check_scale(aligned, rows)
     return studies
 
 
@@ -155,18 +159,34 @@ def _aligned(source: Rows | Moments, schema: Schema) -> Rows | Moments:
     return replace(source, X=store(source.X.values[:, order]), schema=schema)
 
 
-def _check_scale(source: Pool, target: Pool) -> None:
-    if min(source.n[0], target.n[0]) < _FEWEST_ROWS:
-        return
-    theirs, ours = source.variances[0], target.variances[0]
+def _mismatches(theirs: Floats, ours: Floats, factor: float = SCALED_MISMATCH) -> int:
+    """The number of columns whose scales differ by more than a factor, if that is most of them."""
     smaller, larger = np.minimum(theirs, ours), np.maximum(theirs, ours)
+    count = int(np.count_nonzero((smaller > 0) & (larger > factor**2 * smaller)))
+    return count if count >= _FEWEST_COLUMNS and count > np.count_nonzero(larger) / 2 else 0
+
+
+def _check_scale(source: Rows | Moments, target: Rows) -> None:
+    theirs, ours = source.column_moments[1], target.column_moments[1]
     was_scaled = (np.abs(ours[ours > 0] - 1) < 1e-6).all()
     factor = SCALED_MISMATCH if was_scaled else GROSS_MISMATCH
-    count = np.count_nonzero((smaller > 0) & (larger > factor**2 * smaller))
-    if count >= _FEWEST_COLUMNS and count > np.count_nonzero(larger) / 2:
+    if min(source.n_obs, target.n_obs) < _FEWEST_ROWS or not _mismatches(theirs, ours, factor):
+        return
+    if count := _mismatches(_trimmed_variances(source), _trimmed_variances(target), factor):
         raise ValueError(
             f"In {count} of {len(ours)} columns its scale differs from the target's by more than "
             f"a factor of {factor:g}. Either it or the target holds wild rows, such as a code "
             "for missing values, or their units differ. A Pipeline transforms only the target: "
             "pass the preprocessing as transformer=, which reaches every study."
         )
+
+
+def _trimmed_variances(study: Rows | Moments) -> Floats:
+    """The variances without the rows that lie farthest out, if the rows are at hand."""
+    if isinstance(study, Moments) or len(study.weighed().y) < _FEWEST_ROWS:
+        return study.column_moments[1]
+    rows = study.weighed()
+    X, _, mean, sd = rows.summary
+    distances = X.values**2 @ inverse(sd**2) - 2 * X.values @ (mean * inverse(sd**2))
+    kept = np.argsort(distances)[: int((1 - _TRIMMED) * len(distances))]
+    return rows.take(kept).column_moments[1]
