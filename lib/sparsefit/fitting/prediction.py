@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score
+from sklearn.metrics import accuracy_score, d2_tweedie_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from sparsefit.data.schema import Response, Schema
@@ -67,7 +67,11 @@ class LinearRegressor(RegressorMixin, LinearModel):
         """The R squared of `predict`, or for counts D squared: the share of deviance explained."""
         check_aligned(X, y=y, sample_weight=sample_weight)
         mean = self.predict(X, offset)
-        return self._response.family.score(self._response.read(y, len(mean)), mean, sample_weight)
+        y, power = self._response.read(y, len(mean)), self._response.family.power
+        if not power:  # It alone has a value for a constant y.
+            return r2_score(y, mean, sample_weight=sample_weight)
+        mean = np.maximum(mean, 1e-300)
+        return d2_tweedie_score(y, mean, sample_weight=sample_weight, power=power)
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):

@@ -56,7 +56,7 @@ class Problem:
             )
         allowed = self.tol * fits.objectives + GAP_FLOOR * null + self.design.rounding
         fits.gaps[:] += ROUNDING * (np.abs(fits.values) @ self.design.sizes[fits.columns]) ** 2
-        for row in (~(fits.gaps <= allowed)).nonzero()[0]:
+        for row in (~(fits.gaps <= allowed)).nonzero()[0].tolist():
             polish(self.design.as_rows(), self.penalty, fits, row, self.tol)
         return fits, np.where(fits.gaps <= allowed, 0.0, fits.gaps)
 

@@ -1,10 +1,9 @@
 """What the solver, the search and the estimators ask of a loss."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from sklearn.metrics import r2_score
 
 from sparsefit.solver.arrays import Floats
 
@@ -28,6 +27,7 @@ class Loss:
     is_canonical: ClassVar[bool] = False  # Then the residual is y less its mean.
     has_classes: ClassVar[bool] = False  # Then y is read as labels, and folds are stratified.
     is_positive: ClassVar[bool] = False  # Then a negative y is refused.
+    power: ClassVar[int] = 0  # A regressor scores by the Tweedie deviance of this power: R squared.
 
     @staticmethod
     def mean(eta: Floats) -> Floats:
@@ -48,11 +48,6 @@ class Loss:
     def divergence(y: Floats, eta: Floats, theta: Floats) -> Floats:
         """Each row's share of the duality gap when the dual point is theta, not the residual."""
         raise NotImplementedError
-
-    @staticmethod
-    def score(y: Floats, mean: Floats, weights: Any) -> float:
-        """What a regressor's ``score`` reports of its predictions."""
-        return r2_score(y, mean, sample_weight=weights)
 
     def expand(self, eta: Floats) -> tuple[float, Floats, Floats]:
         """The loss, minus its gradient, and the diagonal of its Hessian or of a bound on that."""

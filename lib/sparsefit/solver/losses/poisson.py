@@ -1,9 +1,6 @@
 """Counts and rates, with a logarithmic link."""
 
-from typing import Any
-
 import numpy as np
-from sklearn.metrics import d2_tweedie_score
 
 from sparsefit.solver.arrays import Floats
 from sparsefit.solver.losses.base import LARGEST_EXPONENT, Loss
@@ -11,6 +8,7 @@ from sparsefit.solver.losses.base import LARGEST_EXPONENT, Loss
 
 class Poisson(Loss):
     name, is_canonical, is_positive = "poisson", True, True
+    power = 1
 
     @staticmethod
     def mean(eta: Floats) -> Floats:
@@ -33,10 +31,6 @@ class Poisson(Loss):
         if (mean < -1e-14 * y).any():
             return np.full_like(eta, np.inf)
         return Poisson.by_row(np.maximum(mean, 0.0), eta)[0]
-
-    @staticmethod
-    def score(y: Floats, mean: Floats, weights: Any) -> float:
-        return d2_tweedie_score(y, np.maximum(mean, 1e-300), sample_weight=weights, power=1)
 
     def rounding(self) -> float:
         return 1e-14 * float(self.weights @ self.y) or 1e-11
