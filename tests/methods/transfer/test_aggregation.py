@@ -5,7 +5,6 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 from sparsefit.methods.transfer.aggregation import q_aggregate
-from sparsefit.solver.losses import LOSSES
 
 
 @pytest.mark.parametrize("tau", [1e-3, 0.05, 2.0])
@@ -28,7 +27,7 @@ def test_agrees_with_cvxpy(family, tau):
     halves = np.array([half_q(f).value for f in F.T])
     objective = half_q(F @ theta) + halves @ theta + tau * cp.sum(cp.rel_entr(theta, prior))
     cp.Problem(cp.Minimize(objective), [cp.sum(theta) == 1]).solve(cp.CLARABEL)
-    found = q_aggregate(F, y, tau, LOSSES[family], weights, prior)
+    found = q_aggregate(F, y, tau, family, weights, prior)
     assert_allclose(found, theta.value, atol=5e-4)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from sparsefit.solver.arrays import Floats
-from sparsefit.solver.losses import Gaussian, Loss
+from sparsefit.solver.losses import LOSSES, Loss
 
 #: The temperature is this times (noise variance / held-out rows). Four is the least value for
 #: which the aggregate is provably within temperature * log(candidates) of the best candidate.
@@ -22,7 +22,7 @@ def q_aggregate(
     F: Floats,
     y: Floats,
     tau: float | None = None,
-    family: type[Loss] = Gaussian,
+    family: str = "gaussian",
     weights: Floats | None = None,
     prior: Floats | None = None,
 ) -> Floats:
@@ -41,10 +41,10 @@ def q_aggregate(
     array([0.5, 0.5, 0. ])
     """
     weights = np.ones(len(y)) if weights is None else weights
-    share = weights / weights.sum()
-    if family.is_quadratic:  # Near an exact fit, the level of y would swamp the differences.
+    share, kind = weights / weights.sum(), LOSSES[family]
+    if kind.is_quadratic:  # Near an exact fit, the level of y would swamp the differences.
         F, y = F - y[:, None], np.zeros(len(y))
-    losses, residuals, variances = family.by_row(y, F.T)
+    losses, residuals, variances = kind.by_row(y, F.T)
     Q = 2 * losses @ share
     best = Q.argmin()
     if tau is None:
@@ -56,7 +56,7 @@ def q_aggregate(
     theta = contenders / contenders.sum()
     if tau > 0:
         cost = Q / 2 if prior is None else Q / 2 - tau * np.log(prior / prior.sum())
-        loss = family(y, share, np.zeros(len(y)))
+        loss = kind(y, share, np.zeros(len(y)))
         theta[contenders] = _newton(F[:, contenders], cost[contenders], loss, tau)
     return theta
 

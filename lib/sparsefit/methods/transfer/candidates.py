@@ -68,7 +68,7 @@ def refit_blend(target: Rows, trials: Sequence[Trial], full: Proposal) -> Blend:
     # A row that repeated splits hold out several times is still only one observation.
     counts = target.n_obs * shares / np.bincount(tested)[tested]
     prior = np.array([fit.prior for fit in full.candidates])
-    theta = q_aggregate(np.transpose(F), y, None, family, counts, prior)
+    theta = q_aggregate(np.transpose(F), y, None, family.name, counts, prior)
     loss = family(y, shares / shares.sum(), np.zeros(len(y)))
     errors = loss.deviance(np.array([*F, theta @ F, alone]))
     return Blend(theta @ full.coefs, theta @ full.trusts, full.scores, theta, errors)
