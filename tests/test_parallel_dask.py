@@ -86,7 +86,10 @@ def test_monte_carlo(client):
     def experiment(rng):
         return sf.Lasso().fit(*SETTINGS[3].sample(100, rng)).coef_
 
-    serial = sf.monte_carlo(experiment, 12)
+    here = sf.monte_carlo(experiment, 12)
+    # A kernel just compiled may round its last bit otherwise than one loaded from the cache.
+    serial = client.submit(sf.monte_carlo, experiment, 12, n_jobs=1).result()
+    np.testing.assert_allclose(serial["value"], here["value"], rtol=1e-12)
     with on_cluster(client):
         remote = sf.monte_carlo(experiment, 12)
     np.testing.assert_array_equal(remote["value"], serial["value"])
