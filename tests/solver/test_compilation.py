@@ -50,3 +50,9 @@ for model in sf.Lasso(0.1), sf.SlopeClassifier(0.05), sf.AdaptiveLasso():
     print(model.fit(X, X[:, 2] > 0).coef_.argmax())
 """
     assert run(code, tmp_path, NUMBA_DISABLE_JIT="1").split() == ["2"] * 3
+
+
+def test_a_penalty_and_a_loss_can_be_added(tmp_path):
+    # With a cache of its own: one that names a type from here cannot be read without the tests.
+    arguments = ["-q", "-p", "no:cacheprovider", str(Path(__file__).with_name("extension.py"))]
+    assert "3 passed" in run(f"import pytest; pytest.main({arguments})", tmp_path)
