@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
-from sparsefit.inference.high_dimensional import high_dimensional_fit
-from sparsefit.inference.least_squares import LeastSquares
+import sparsefit as sf
 from sparsefit.studies.designs import autoregressive_design
 from sparsefit.studies.monte_carlo import MonteCarloResult, monte_carlo
 
@@ -26,9 +26,10 @@ TERMS = {
     "large": LARGE,
     "small": SMALL,
     "zero beside a signal": [9, 12, 59, 61, 109, 111, 159, 161],
-    "zero": [j for j in range(P) if j not in SUPPORT],
+    "zero": [30, 90, 140, 220],
 }
-COV_TYPES = ("classical", "HC3", "HAC", "cluster")
+ASKED = [j for terms in TERMS.values() for j in terms]
+COV_TYPES = ("robust", "cluster-robust", "serial-robust")
 BLOCKS = np.arange(N) // 10  # the clusters: runs of ten rows
 
 
@@ -37,21 +38,24 @@ def experiment(rng: np.random.Generator) -> dict:
     beta = np.zeros(P)
     beta[LARGE], beta[SMALL] = 1.0, 0.15
     y = X @ beta + autoregressive_design(1, N, 0.5, rng)[0]
-    fit = high_dimensional_fit(X, y)
-    oracles = [LeastSquares(X[:, [j, *set(SUPPORT) - {j}]], y, intercept=True) for j in range(P)]
+    model = sf.AdaptiveLasso(progress=False)
+    oracles = [clone(model).fit(X[:, [j, *set(SUPPORT) - {j}]], y) for j in ASKED]
+    model.fit(X, y)
     outcome = {}
     for cov_type in COV_TYPES:
-        ours = fit.intervals(0.95, cov_type, BLOCKS)
-        low, high = ours.ci_low[:P], ours.ci_high[:P]
-        best = [oracle.intervals(0.95, cov_type, BLOCKS) for oracle in oracles]
-        outcome[cov_type, "covered"] = (low <= beta) & (beta <= high)
-        outcome[cov_type, "width"] = (high - low) / [b.ci_high[0] - b.ci_low[0] for b in best]
+        options = {"cov_type": cov_type, "groups": BLOCKS if "cluster" in cov_type else None}
+        ours = model.summary(terms=ASKED, **options)
+        best = pd.concat(oracle.summary(terms=0, **options) for oracle in oracles)
+        low, high = ours["ci_low"].to_numpy(), ours["ci_high"].to_numpy()
+        outcome[cov_type, "covered"] = (low <= beta[ASKED]) & (beta[ASKED] <= high)
+        outcome[cov_type, "width"] = (high - low) / (best["ci_high"] - best["ci_low"]).to_numpy()
     return outcome
 
 
 def summarise(result: MonteCarloResult, cov_type: str, kind: str) -> dict:
-    covered = result[cov_type, "covered"][:, TERMS[kind]].mean(axis=1)
-    width = np.median(result[cov_type, "width"][:, TERMS[kind]])
+    among = np.isin(ASKED, TERMS[kind])
+    covered = result[cov_type, "covered"][:, among].mean(axis=1)
+    width = np.median(result[cov_type, "width"][:, among])
     return {
         "cov_type": cov_type,
         "coefficient": kind,

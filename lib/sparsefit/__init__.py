@@ -3,7 +3,7 @@
 from sparsefit.data.moments import Moments
 from sparsefit.fitting.path import Path
 from sparsefit.inference.multiple_testing import benjamini_hochberg, step_down
-from sparsefit.methods.adaptive import AdaptiveARDL, AdaptiveLasso
+from sparsefit.methods.adaptive import AdaptiveARDL, AdaptiveLasso, AdaptiveLassoClassifier
 from sparsefit.methods.lasso import Lasso, LassoClassifier, lasso_path
 from sparsefit.methods.slope import (
     Slope,
@@ -22,6 +22,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AdaptiveARDL",
     "AdaptiveLasso",
+    "AdaptiveLassoClassifier",
     "Lasso",
     "LassoClassifier",
     "Moments",

@@ -64,6 +64,7 @@ class Standardized(Design):
 
     source: Source
     means: Floats  # Of the user's columns, as far as the design has taken them out.
+    dispersion = 1.0  # By which a criterion divides the deviance of a likelihood.
 
     def _scale(self, source: Source, settings: Settings, mean: Floats, sd: Floats) -> None:
         self.source, self.settings, self.n_obs = source, settings, source.n_obs

@@ -30,10 +30,11 @@ def information_criterion(rule: str, path: Path, design: Standardized) -> Floats
     n = design.n_obs
     if n <= 1:
         raise ValueError(f"alpha={rule!r} needs more than 1 sample.")
-    fit = path.deviances
     if path.response.family.is_quadratic:
         rounding = 1e-13 * design.null_loss or 1e-300
-        fit = n * np.log(np.maximum(fit / n, rounding))
+        fit = n * np.log(np.maximum(path.deviances / n, rounding))
+    else:
+        fit = path.deviances / (design.dispersion or 1.0)
     price = 2.0 if rule == "aic" else math.log(n)
     if rule == "ebic":
         price += 2 * EBIC_GAMMA * math.log(max(design.n_penalized, 1))

@@ -12,6 +12,7 @@ from sparsefit.data.designs import GramDesign, RowDesign
 from sparsefit.data.storage import Dense
 from sparsefit.fitting.problem import Problem
 from sparsefit.inference.least_squares import centred_with_constant
+from sparsefit.solver.arrays import Floats, Indices
 from sparsefit.solver.design import Design
 from sparsefit.solver.losses import Gaussian
 from sparsefit.solver.penalties import L1
@@ -40,8 +41,8 @@ MANY_SIGNALS = 15
 #: At a level of 1, which very few rows can give, the lasso would overlook even a duplicate.
 MAX_LEVEL = 0.9
 
-#: Up to this many columns, one Gram matrix (32 MB) serves every regression.
-MAX_GRAM_COLUMNS = 2000
+#: Up to this many columns, one Gram matrix (32 MB) serves every regression after the first few.
+MAX_GRAM_COLUMNS, USES_FOR_GRAM = 2000, 10
 
 #: `Controls` holds at most about this many arrays the size of X at once.
 WORKING_COPIES = 5
@@ -63,10 +64,12 @@ class Columns:
         #: About the largest z statistic that so many columns reach by chance.
         self.chance = np.sqrt(2 * np.log(max(self.usable.sum(), 2)))
         self._gram: np.ndarray | None = None
+        self._uses = 0
 
     def design(self, target: np.ndarray, sizes: np.ndarray | None = None) -> Design:
         """Return the regression of ``target``, clear of the basis, on these columns times sizes."""
-        if self.X.shape[1] > MAX_GRAM_COLUMNS or sizes is not None:
+        self._uses += 1
+        if self.X.shape[1] > MAX_GRAM_COLUMNS or self._uses < USES_FOR_GRAM or sizes is not None:
             loss = Gaussian(target, np.full(self.n, 1 / self.n), np.zeros(self.n))
             return RowDesign(Dense(self.X), loss, self.usable * (1.0 if sizes is None else sizes))
         if self._gram is None:
@@ -74,7 +77,7 @@ class Columns:
         return GramDesign(self._gram, target @ self.X / self.n, target @ target / self.n)
 
     def lasso_support(
-        self, target: np.ndarray, share: float = 1.0, without: int | None = None
+        self, target: np.ndarray, share: float = 1.0, without: np.ndarray | int | None = None
     ) -> np.ndarray:
         """Return the columns of the scaled lasso at a ``share`` of the universal level."""
         weights = np.where(self.usable, 1.0, np.inf)
@@ -89,6 +92,31 @@ class Columns:
         level = min(share * self.chance / np.sqrt(self.df), MAX_LEVEL)
         problem = Problem(design, L1(weights))
         return np.flatnonzero(problem.coefficients(problem.scaled(level)))
+
+
+def factor_weights(columns: Columns) -> Floats:
+    """Return the combinations of the original columns that are their common factors."""
+    loadings = columns.X.T @ common_factors(columns)
+    return loadings / lengths(loadings) ** 2 / columns.scales[:, None]
+
+
+def find_signals(columns: Columns, y: Floats, pruning: float) -> Indices:
+    """Return the columns that clearly predict y.
+
+    With many signals the lasso's shrinkage hides some of them. They stand out in the residuals of
+    least squares, so these are searched until no more are found.
+    """
+    kept = backward_elimination(columns, columns.lasso_support(y, SCREENING_LEVEL), y, pruning)
+    while MANY_SIGNALS <= len(kept) < columns.df / 2:
+        residuals = unexplained(extended(columns.basis, columns.X[:, kept]), y)
+        noise = np.linalg.norm(residuals) / np.sqrt(columns.df - len(kept))
+        limit = SCREENING_LEVEL * columns.chance * noise * np.sqrt(columns.n)
+        missed = np.flatnonzero(np.abs(residuals @ columns.X) > limit)
+        found = backward_elimination(columns, np.union1d(kept, missed), y, pruning)
+        if len(found) <= len(kept):
+            break
+        kept = found
+    return kept
 
 
 class Controls:
@@ -183,11 +211,13 @@ def common_factors(columns: Columns) -> np.ndarray:
     return vectors if wide else X @ vectors / np.sqrt(values)
 
 
-def backward_elimination(columns: Columns, support: np.ndarray, y: np.ndarray) -> np.ndarray:
+def backward_elimination(
+    columns: Columns, support: np.ndarray, y: np.ndarray, level: float = PRUNING_LEVEL
+) -> np.ndarray:
     """Drop the column with the smallest t statistic until all that remain stand out."""
     if not support.size:
         return support
-    X, threshold = columns.X[:, support], PRUNING_LEVEL * columns.chance
+    X, threshold = columns.X[:, support], level * columns.chance
     gram = X.T @ X
     rank = len(kept := pivoted_root(gram)[1])
     inverse = np.linalg.inv(gram[np.ix_(kept, kept)])

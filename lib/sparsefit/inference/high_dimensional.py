@@ -1,78 +1,186 @@
-"""Intervals for every coefficient when p is near or above n. Arrays in, arrays out."""
+"""Intervals when the columns are too many for one regression. Arrays in, arrays out."""
+
+import math
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from sparsefit.inference.controls import (
     Columns,
-    Controls,
+    factor_weights,
+    find_signals,
     new_directions,
     unexplained,
 )
 from sparsefit.inference.least_squares import LeastSquares, centred_with_constant
+from sparsefit.inference.likelihood import working_response
 from sparsefit.inference.linear_fit import LinearFit
+from sparsefit.inference.models import FullModel
+from sparsefit.inference.serial import autocorrelations, quasi_differences
+from sparsefit.solver.arrays import Floats, Indices, Mask, lazy
+
+#: The lasso of a term admits so many columns that, were they all noise, their squared z statistics
+#: would add up to this multiple of sqrt(n). That buys protection from confounders too weak to
+#: stand out, whose bias in standard errors falls like 1 / sqrt(n).
+BUDGET = 16.0
+
+#: But never to more than these shares of the rows and of the columns, or the width would triple.
+MOST_OF_ROWS, MOST_OF_COLUMNS = 1.15, 0.46
+
+#: In a time series the controls and the errors are not independent, and the choice of controls
+#: makes an estimate this many times as variable as its regression shows.
+SERIAL_INFLATION = 1.15
+
+#: A likelihood is linearised at its latest fit, and the signals chosen anew, at most so often.
+MOST_ROUNDS = 5
+
+#: Of the columns screened for y, those whose t statistic is below this share of sqrt(2 log p) are
+#: dropped, because a column that fits y by chance absorbs part of the effect under test. The second
+#: is for time series: persistent ones fit by chance more often, and pull y's own lags down.
+PRUNING_LEVELS = 0.9, 1.2
+
+NOTHING = np.empty(0, np.intp)
 
 
-def high_dimensional_fit(
-    X: np.ndarray,
-    y: np.ndarray,
-    *,
-    forced: np.ndarray | None = None,
-    fit_intercept: bool = True,
-    weights: np.ndarray | None = None,
-) -> LinearFit:
-    """Estimate each coefficient by least squares on its column and that column's `Controls`.
+@dataclass(eq=False)
+class DoubleSelection(FullModel):
+    """Estimates each term beside its own controls: what predicts y, and what predicts the term.
 
-    This is double selection. It assumes that few columns matter for y, and that few columns or
-    common factors predict each column. The terms are the columns, then the intercept if there is
-    one. The intercept and the columns in the boolean mask ``forced`` are controls for every term.
-
-    A term that its controls determine exactly, such as a duplicate or a constant, is not
-    identified. With no more terms than rows, neither is any term in the design's null space.
+    It assumes that few columns matter for y. A term that its controls determine exactly, such as
+    a duplicate, is not identified. With no more terms than rows, nor is any in the null space.
     """
-    n, p = X.shape
-    forced = np.zeros(p, dtype=bool) if forced is None else forced
-    terms, means = centred_with_constant(X) if fit_intercept else (X, np.zeros(p))
-    fixed = np.append(forced, True) if fit_intercept else forced
-    # The other terms are blind to the level of y, so taking it off only spares them rounding.
-    level, root = y[0] * fit_intercept, np.ones(n) if weights is None else np.sqrt(weights)
-    terms, target = terms * root[:, None], (y - level) * root
-    controls = Controls(terms, target, fixed, False)
-    columns = [
-        _fixed_influence(terms, fixed, j, controls) if fixed[j] else _influence(j, controls)
-        for j in range(p)
-    ]
-    if fit_intercept:  # the one term that centring would change
-        columns.append(_fixed_influence(terms + np.outer(root, means), fixed, p, controls))
-    influence = np.column_stack(columns)
-    identified = np.count_nonzero(influence, axis=0) > 0
-    if len(fixed) <= n:
-        identified &= LeastSquares(X, y, fit_intercept).identified
-    coef = target @ influence
-    coef[p:] += level
-    basis, residuals = controls.refit(controls.signals)
-    return LinearFit(coef, influence, identified, residuals, basis)
 
+    all_terms: LeastSquares | None  #: any fit that knows the null space
 
-def _influence(j: int, controls: Controls) -> np.ndarray:
-    """Return the weights that turn y into the estimate of a penalised column's coefficient."""
-    columns = controls.columns
-    others = np.setdiff1d(np.union1d(controls.signals, controls.neighbours(j)), j)
-    chosen = np.hstack([controls.factors_without(j), columns.X[:, others]])
-    return _weights(columns.X[:, j], new_directions(columns.basis, chosen)) / columns.scales[j]
+    name = "high_dimensional"
 
+    def estimate(self, contrasts: Floats) -> tuple[LinearFit, Indices]:
+        asked = np.flatnonzero(contrasts[:, : self.X.shape[1]].any(axis=0))
+        block = np.union1d(asked, self.structure.companions(asked))
+        known = np.union1d(block, np.flatnonzero(self._fixed))
+        mixes = self._mixes.copy()
+        mixes[block] = 0  # A mixture must not stand in for a term that is being estimated.
+        extra, columns = self.X @ mixes, np.union1d(known, self._signals)
 
-def _fixed_influence(
-    terms: np.ndarray, fixed: np.ndarray, j: int, controls: Controls
-) -> np.ndarray:
-    """Do the same for a term that `Controls` has projected out, and whose neighbours it lacks."""
-    basis = new_directions(terms[:, :0], terms[:, np.setdiff1d(np.flatnonzero(fixed), j)])
-    columns, target = Columns(terms[:, ~fixed], basis), unexplained(basis, terms[:, j])
-    neighbours = np.flatnonzero(~fixed)[columns.lasso_support(target)]
-    chosen = terms[:, np.union1d(controls.signals, neighbours)]
-    return _weights(target, new_directions(basis, chosen))
+        def design(columns: Indices) -> Floats:
+            return np.hstack([self.X[:, columns], extra])
 
+        def restricted(columns: Indices) -> Floats:
+            unused = np.zeros((len(contrasts), extra.shape[1]))
+            return np.hstack([contrasts[:, columns], unused, contrasts[:, self.X.shape[1] :]])
 
-def _weights(column: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """Apply the Frisch-Waugh-Lovell theorem. A column that the basis spans gets no weights."""
-    residual = unexplained(basis, column)
-    return residual / (residual @ residual) if residual.any() else residual
+        response, weights = self._linearised(design(columns))
+        shares = [self._share(len(contrasts), np.flatnonzero(row)) for row in contrasts]
+        is_plain = len(block) == np.count_nonzero(contrasts) == 1 and not self._fixed[block[0]]
+        if is_plain and self.loss.is_quadratic:
+            neighbours = self._candidates.lasso_support(
+                self._candidates.X[:, block[0]], shares[0], block
+            )
+        else:
+            short = LeastSquares(design(known), response, self.intercept, weights)
+            neighbours = self._neighbours(short, restricted(known), shares, known)
+        columns = np.union1d(columns, neighbours)
+        if self.loss.is_quadratic:
+            fit = self.regress(design(columns), columns)
+        else:  # One Newton step: a full fit would change the weights that the neighbours suit.
+            fit = LeastSquares(design(columns), response, self.intercept, weights)
+            fit.noise = (len(response) / max(fit.df_resid, 1)) ** 0.5, np.inf  # for the crowding
+        answer = fit.combined(restricted(columns))
+        if self.structure.is_serial:
+            answer.influence *= SERIAL_INFLATION
+        if self.all_terms is not None:
+            answer.identified &= self.all_terms.estimable(contrasts)
+        return answer, columns
+
+    def _neighbours(
+        self, fit: LeastSquares, contrasts: Floats, shares: list[float], known: Indices
+    ) -> Indices:
+        """Return the columns that predict any contrast's part of a fit's design, given the rest."""
+        assert fit.weights is not None
+        found, X = [NOTHING], self._centred * np.sqrt(fit.weights)[:, None]
+        if not self.intercept or contrasts[:, -1].any():
+            X = self.X * np.sqrt(fit.weights)[:, None]
+        for target, share, is_known in zip(
+            contrasts @ fit.influence.T, shares, fit.estimable(contrasts)
+        ):
+            if not is_known:
+                continue
+            target /= np.abs(target).max()
+            rest = fit.basis @ np.linalg.svd((target @ fit.basis)[None])[2][1:].T
+            found.append(Columns(X, rest).lasso_support(target, share, known))
+        return np.unique(np.concatenate(found))
+
+    def _share(self, n_targets: int, asked: Indices) -> float:
+        """The level of a term's lasso, as a share of the universal one."""
+        # A lag of y holds past errors, so a column that fits it by chance would bias it.
+        if np.isin(asked, self.structure.companions(NOTHING)).any():
+            return 1.0
+        columns = self._candidates
+        budget = min(BUDGET * columns.df**0.5, MOST_OF_ROWS * columns.df)
+        each = min(budget / max(columns.usable.sum(), 1), MOST_OF_COLUMNS) / n_targets
+        # E[z^2; |z| > t] is the chance that a chi-square on three degrees of freedom exceeds t^2.
+        return min(math.sqrt(special.chdtri(3, each)) / columns.chance, 1.0)
+
+    def _linearised(self, design: Floats) -> tuple[Floats, Floats]:
+        """The response and weights of the least squares that matches the fit to a design."""
+        if self.loss.is_quadratic:
+            return self.loss.y, self.loss.weights * len(design)
+        fit = self.regress(design, NOTHING)
+        weights = working_response(self.loss, fit.predictor)[1]
+        return fit.predictor - self.loss.offset + fit.residuals / np.sqrt(weights), weights
+
+    @lazy
+    def _fixed(self) -> Mask:
+        fixed = self.forced.copy()
+        fixed[self.structure.companions(NOTHING)] = True
+        return fixed
+
+    @lazy
+    def _centred(self) -> Floats:
+        return centred_with_constant(self.X)[0][:, :-1] if self.intercept else self.X
+
+    @lazy
+    def _factors(self) -> Floats:
+        """The common factors, as combinations of the columns."""
+        X = self._centred
+        if self.structure.is_serial:  # Persistence would pass for common factors.
+            X = quasi_differences(X, autocorrelations(X))
+        weights = self._linearised(X[:, self._fixed])[1]
+        return factor_weights(self._clear_of(X, X[:, :0], weights))
+
+    @lazy
+    def _mixes(self) -> Floats:
+        """Combinations of the columns that every regression holds: the factors, and any guess."""
+        guess = self.structure.guess
+        return self._factors if guess is None else np.c_[self._factors, guess]
+
+    @lazy
+    def _candidates(self) -> Columns:
+        """The columns, prepared once for the lasso of each of them."""
+        return self._clear_of(self._centred, self._centred @ self._factors, self.loss.weights)
+
+    @lazy
+    def _signals(self) -> Indices:
+        """The columns that clearly predict y."""
+        signals, is_serial = NOTHING, self.structure.is_serial
+        for _ in range(1 if self.loss.is_quadratic and not is_serial else MOST_ROUNDS):
+            X, extra = self._centred, self._centred @ self._mixes
+            design = np.c_[X[:, self._fixed], X[:, signals], extra]
+            y, weights = self._linearised(design)
+            y = y - y[weights.argmax()] * self.intercept
+            if is_serial:  # The thresholds are for errors that are not correlated.
+                rho = autocorrelations(LeastSquares(design, y, self.intercept).residuals)
+                X, extra, y = (quasi_differences(values, rho) for values in (X, extra, y))
+            columns, last = self._clear_of(X, extra, weights), signals
+            y = unexplained(columns.basis, y * np.sqrt(weights))
+            signals = find_signals(columns, y, PRUNING_LEVELS[is_serial])
+            if np.array_equal(signals, last):
+                break
+        return signals
+
+    def _clear_of(self, X: Floats, extra: Floats, weights: Floats) -> Columns:
+        """The weighted columns, clear of the fixed ones, the intercept and some more."""
+        root = np.sqrt(weights)[:, None]
+        fixed = np.c_[X[:, self._fixed], extra, np.ones((len(X), int(self.intercept)))] * root
+        return Columns(X * root, new_directions(fixed[:, :0], fixed))

@@ -16,6 +16,8 @@ class LeastSquares(LinearFit):
     ``coef`` is one of the solutions and ``identified`` marks the terms on which all of them agree.
     """
 
+    predictor: np.ndarray  #: of the likelihood that this fit stands in for, if there is one
+
     def __init__(
         self,
         X: np.ndarray,

@@ -1,8 +1,8 @@
-"""What a fit keeps of its data, and the estimates of all terms that its intervals come from."""
+"""What a fit keeps of its data, and the choice of the model that its intervals come from."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,30 +10,27 @@ import pandas as pd
 from sparsefit.data.moments import Moments, rows_with
 from sparsefit.data.rows import Rows, read_groups
 from sparsefit.data.standardized import Settings
-from sparsefit.inference.high_dimensional import high_dimensional_fit
+from sparsefit.inference.high_dimensional import DoubleSelection
 from sparsefit.inference.least_squares import LeastSquares
-from sparsefit.inference.linear_fit import Intervals, LinearFit, t_intervals
-from sparsefit.options import require_memory
+from sparsefit.inference.likelihood import EVENTS_PER_TERM, count_events
+from sparsefit.inference.linear_fit import COV_TYPES, Errors
+from sparsefit.inference.models import FullModel, Structure
+from sparsefit.inference.variances import NAMED
+from sparsefit.options import check_number, check_option, require_memory
 from sparsefit.solver.arrays import Indices, lazy
+from sparsefit.solver.losses import Gaussian
 
-#: Least squares is trusted while it keeps half of the rows, or this many, as residual degrees of
-#: freedom. Past that its variance, which grows as n / (n - p), swamps the estimates.
-SPARE_ROWS = 100
+#: Least squares assumes no sparsity, so it is used while it leaves this share of the rows, or this
+#: many, as residual degrees of freedom. Past that its variance, n / (n - p), swamps the estimates.
+SPARE_SHARE, SPARE_ROWS = 0.2, 100
+
+#: In a time series the bias grows with the number of terms, and the correction needs this share.
+SERIAL_SPARE_SHARE = 0.3
 
 #: So few terms are no high-dimensional problem, however few the rows: sparsity would be a guess.
 FEW_TERMS = 20
 
-
-class FullModel(NamedTuple):
-    """Estimates of all terms, and the method that gave them."""
-
-    fit: LinearFit
-    method: str
-
-
-def is_crowded(n: float, p: int) -> bool:
-    """Tell whether p terms are too many for least squares on n rows."""
-    return p > n / 2 and n - p < SPARE_ROWS
+CLUSTERED = ("cluster-robust", "cluster", "CR1")
 
 
 @dataclass
@@ -44,6 +41,12 @@ class Sample:
     settings: Settings
     groups: np.ndarray | None
     index: pd.Index | None  #: X's, if it had one
+    structure: Structure = field(default_factory=Structure)
+
+    @classmethod
+    def of(cls, rows: Rows, settings: Settings, groups: np.ndarray | None, X: Any) -> "Sample":
+        """Keep a copy of the rows that were read from X."""
+        return cls(rows.copy(), settings, groups, X.index if isinstance(X, pd.DataFrame) else None)
 
     @lazy
     def observations(self) -> Indices:
@@ -62,24 +65,66 @@ class Sample:
         weights = self.rows.weights
         return self.rows.frequencies and weights is not None and not (weights % 1).any()
 
-    def full_model(self, method: str) -> FullModel:
-        """Estimate every term: by least squares if the rows allow it, or else assuming sparsity."""
+    @property
+    def _is_weighted(self) -> bool:
+        weights = self.rows.weights
+        return weights is not None and not self._repeats and np.ptp(weights[weights > 0]) > 0
+
+    def errors(self, cov_type: str | None, groups: Any, hac_lags: int | None) -> Errors:
+        """Return the kind of standard error that is named, or else the one that suits the data."""
+        if cov_type is None:
+            cov_type = "HAC" if hac_lags is not None else self._usual_errors(groups)
+        check_option("cov_type", cov_type, COV_TYPES)
+        if hac_lags is not None:
+            check_number("hac_lags", hac_lags, 0, len(self.observations) - 1, integer=True)
+            if cov_type != "HAC":
+                raise ValueError(f'hac_lags applies to cov_type="HAC", not to {cov_type!r}.')
+        if cov_type == "model-based" and not self.rows.loss.has_classes:
+            raise ValueError('cov_type="model-based" is for yes/no outcomes. Use "classical".')
+        if cov_type == "robust" and self._usual_errors(groups) == "cluster-robust":
+            cov_type = "cluster-robust"
+        if groups is not None and cov_type not in CLUSTERED:
+            raise ValueError(f"groups applies to a cov_type in {CLUSTERED}, not to {cov_type!r}.")
+        return Errors(cov_type, self._clusters(groups) if cov_type in CLUSTERED else None, hac_lags)
+
+    def model(self, method: str, cov_type: str | None) -> FullModel:
+        """Return one regression on all terms if the rows allow it, or else double selection."""
         n, (intercept, _, forced) = len(self.observations), self.settings
         rows = self.rows if self.rows.weights is None else self.rows.take(self.observations)
-        X, y, p = rows.X.dense(), rows.y, len(forced)
-        weights = None if rows.weights is None or self._repeats else n * rows.shares
-        if method != "high_dimensional" and p < n:
-            fit = LeastSquares(X, y, intercept, weights)
-            terms = fit.rank - intercept
-            suits = terms <= FEW_TERMS or forced.all() or not is_crowded(n, terms)
-            if fit.df_resid > 0 and (method != "auto" or suits):
-                return FullModel(fit, "least_squares")
-        if method in ("least_squares", "paper") or n <= forced.sum() + intercept + 1:
+        if rows.weights is not None and not self._is_weighted:
+            rows = replace(rows, weights=None)
+        # Whoever names a textbook variance wants the textbook estimate, as other programs give it.
+        reduce_bias = cov_type not in NAMED and method != "paper"
+        data = rows.X.dense(), rows.loss, self._is_weighted, intercept, forced, self.structure
+        full, p, plain = FullModel(*data, reduce_bias), len(forced), None
+        if p + intercept <= n:
+            is_wanted = method != "high_dimensional"
+            if is_wanted and p + intercept < n and self._suits(full, p + intercept):
+                return full
+            plain = LeastSquares(full.X, rows.y, intercept)  # Dependent columns do not count.
+            if is_wanted and plain.rank < n and (method != "auto" or self._suits(full, plain.rank)):
+                return full
+        if method not in ("auto", "high_dimensional") or n <= forced.sum() + intercept + 1:
             raise ValueError(f"{n} rows are too few for method={method!r} with {p} features.")
-        wide = high_dimensional_fit(X, y, forced=forced, fit_intercept=intercept, weights=weights)
-        return FullModel(wide, "high_dimensional")
+        return DoubleSelection(*data, reduce_bias, plain)
 
-    def clusters(self, groups: Any) -> Indices:
+    def _suits(self, full: FullModel, rank: int) -> bool:
+        if rank - full.intercept <= FEW_TERMS or full.forced.all():
+            return True
+        if not full.loss.is_quadratic:
+            return count_events(full.loss) >= EVENTS_PER_TERM * rank
+        n, share = len(full.X), SERIAL_SPARE_SHARE if self.structure.is_serial else SPARE_SHARE
+        return n - rank >= min(share * n, SPARE_ROWS)
+
+    def _usual_errors(self, groups: Any) -> str:
+        if groups is not None or self.groups is not None:
+            return "cluster-robust"
+        if self.structure.is_serial:
+            return "serial-robust"
+        # The mean of a yes or no settles its variance.
+        return "model-based" if self.rows.loss.has_classes and not self._is_weighted else "robust"
+
+    def _clusters(self, groups: Any) -> Indices:
         """Return each observation's cluster, numbered from 0, from labels of any kind."""
         X = None if self.index is None else pd.DataFrame(index=self.index)
         groups = self.groups if groups is None else read_groups(groups, X, len(self.rows.y))
@@ -91,15 +136,39 @@ class Sample:
         return codes
 
 
-def classical_intervals(moments: Moments, intercept: bool, level: float) -> Intervals:
-    """Return full-model intervals from moments, by way of a few rows that have those moments."""
-    half = np.vstack([rows_with(moments), np.zeros(len(moments.xy) + 1)])
-    rows = np.vstack([half, -half]) * len(half) ** 0.5 + np.append(moments.x_mean, moments.y_mean)
-    fit = LeastSquares(rows[:, :-1], rows[:, -1], intercept)
-    df = moments.n_obs - fit.rank
-    if df < 1 or fit.df_resid < 1:
-        raise ValueError(
-            f"{moments.n_obs:g} rows are too few for least squares. Fit from the rows."
-        )
-    std_err = fit.standard_errors("classical")[0] * math.sqrt(fit.df_resid / df)
-    return t_intervals(fit.coef, std_err, np.full(len(std_err), df), level)
+@dataclass
+class MomentSample:
+    """Moments, which hold enough for least squares with classical errors and nothing else."""
+
+    moments: Moments
+    settings: Settings
+
+    def errors(self, cov_type: str | None, groups: Any, hac_lags: int | None) -> Errors:
+        self._require(cov_type in (None, "classical") and groups is None and hac_lags is None)
+        return Errors("classical")
+
+    def model(self, method: str, cov_type: str | None) -> FullModel:
+        """Return least squares on a few rows that have these moments."""
+        self._require(method in ("auto", "least_squares"))
+        moments, (intercept, _, forced) = self.moments, self.settings
+        half = np.vstack([rows_with(moments), np.zeros(len(moments.xy) + 1)])
+        rows = np.vstack([half, -half]) * len(half) ** 0.5
+        rows += np.append(moments.x_mean, moments.y_mean)
+        m = len(rows)
+        loss = Gaussian(rows[:, -1], np.full(m, 1 / m), np.zeros(m))
+        model = FullModel(rows[:, :-1], loss, False, intercept, forced, Structure(), False)
+        fit = model.whole
+        df = moments.n_obs - fit.rank
+        if df < 1 or fit.df_resid < 1:
+            raise ValueError(
+                f"{moments.n_obs:g} rows are too few for least squares. Fit from the rows."
+            )
+        fit.noise = math.sqrt(fit.residuals @ fit.residuals / df), df
+        return model
+
+    @staticmethod
+    def _require(is_possible: bool) -> None:
+        if not is_possible:
+            raise ValueError(
+                "Moments give least squares with classical errors only. Fit from the rows."
+            )

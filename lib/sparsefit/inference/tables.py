@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 
 from sparsefit.data.schema import Schema
-from sparsefit.inference.multiple_testing import adjust_pvalues
-from sparsefit.inference.variances import COV_TYPES
-from sparsefit.options import check_number, check_option
-from sparsefit.solver.arrays import Floats
+from sparsefit.options import check_number
+from sparsefit.solver.arrays import Floats, Mask
 
 try:
     from pandas.api.internals import create_dataframe_from_blocks
@@ -20,24 +18,25 @@ except ImportError:  # Before pandas 3.
 INTERVAL_COLUMNS = ("estimate", "std_err", "p_value", "ci_low", "ci_high")
 LABELS = {
     "least_squares": "least squares, {}",
+    "likelihood": "likelihood, {}",
     "high_dimensional": "high-dimensional, {}, assumes sparsity",
     "paper": "paper, {}, assumes correct selection",
 }
+UNKNOWN, SEPARATED = "not identified", "separates y, so one end is open"
 
 
 def summary_table(
-    schema: Schema, coef: Floats, columns: dict[str, Floats], adjust: Any, **attrs: Any
+    terms: pd.Index,
+    coef: Floats,
+    selected: Mask,
+    columns: dict[str, Floats],
+    is_open: Mask,
+    **attrs: Any,
 ) -> pd.DataFrame:
-    """Lay out numeric columns beside the sparse estimate, which ends with any intercept."""
-    p, p_value, selected = schema.n_features, columns["p_value"], coef != 0
-    selected[p:] = True
-    if adjust is not None:  # the intercept is no discovery, and is not counted
-        tested = np.where(np.arange(len(coef)) < p, p_value, np.nan)
-        columns = columns | {"p_adjusted": adjust_pvalues(tested, adjust)}
-    names = p if schema.names is None else tuple(schema.names)
-    terms, header = _terms(names, len(coef) > p).view(), _header(*columns).view()
-    label = LABELS[attrs["method"]].format(attrs["cov_type"])
-    method = _labels(label, np.isnan(p_value).tobytes()).copy()
+    """Lay out numeric columns between the sparse estimate and how each row was obtained."""
+    header, label = _header(*columns).view(), LABELS[attrs["method"]].format(attrs["cov_type"])
+    kinds = np.isnan(columns["p_value"]) + np.int8(2) * is_open
+    method = _labels(label, kinds.tobytes()).copy()
     numbers = np.array([coef, *columns.values()])
     if create_dataframe_from_blocks is None:
         table = pd.DataFrame(dict(zip(header, [coef, selected, *numbers[1:], method])), terms)
@@ -48,6 +47,11 @@ def summary_table(
         table = create_dataframe_from_blocks(blocks, terms, header)
     table.attrs = attrs
     return table
+
+
+def term_names(schema: Schema, has_intercept: bool) -> pd.Index:
+    """Return the names of the features, then that of any intercept."""
+    return _terms(schema.n_features if schema.names is None else tuple(schema.names), has_intercept)
 
 
 @lru_cache(maxsize=8)
@@ -63,8 +67,8 @@ def _header(*numeric: str) -> pd.Index:
 
 
 @lru_cache(maxsize=8)
-def _labels(label: str, is_unknown: bytes) -> Any:
-    return pd.Series(np.where(np.frombuffer(is_unknown, bool), "not identified", label)).array
+def _labels(label: str, kinds: bytes) -> Any:
+    return pd.Series(np.array([label, UNKNOWN, SEPARATED])[np.frombuffer(kinds, np.int8)]).array
 
 
 def interval_columns(intervals: Any) -> dict[str, Floats]:
@@ -75,14 +79,3 @@ def interval_columns(intervals: Any) -> dict[str, Floats]:
 def check_level(level: Any) -> float:
     """Return a coverage level, or refuse it."""
     return check_number("level", level, 0, 1, strict=True)
-
-
-def check_errors(
-    cov_type: str, hac_lags: int | None, n: int, valid: tuple[str, ...] = COV_TYPES
-) -> None:
-    """Refuse an unknown kind of standard error, or HAC lags that cannot be used."""
-    check_option("cov_type", cov_type, valid)
-    if hac_lags is not None:
-        check_number("hac_lags", hac_lags, 0, n - 1, integer=True)
-        if cov_type != "HAC":
-            raise ValueError(f'hac_lags applies to cov_type="HAC", not to {cov_type!r}.')

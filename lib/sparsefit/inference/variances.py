@@ -1,10 +1,11 @@
-"""Classical, heteroskedasticity-, cluster- and autocorrelation-robust covariances."""
+"""The textbook covariances, which are there by name to reproduce other programs."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
-COV_TYPES = ("classical", "HC0", "HC2", "HC3", "HAC", "cluster", "CR1")
+NAMED = ("classical", "HC0", "HC2", "HC3", "HAC", "cluster", "CR1")
 
 #: A row whose leverage is this close to 1 is fitted exactly, so its residual is rounding error.
 EXACT_FIT = 1e-8
@@ -43,13 +44,10 @@ def covariance_root(
         return influence * residuals[:, None], df
     if cov_type in ("cluster", "CR1"):
         assert groups is not None
-        members = np.split(np.argsort(groups), np.cumsum(np.bincount(groups))[:-1])
-        df = np.minimum(df, len(members) - 1)
+        df = np.minimum(df, groups.max())
         if cov_type == "CR1":
-            correction = len(members) / (len(members) - 1) * (n - 1) / (n - rank)
-            sums = np.array([residuals[rows] @ influence[rows] for rows in members])
-            return sums * math.sqrt(correction), df
-        root, unseen = jackknife_shifts(influence, residuals, basis, members)
+            return cluster_sums(influence, residuals, basis, groups), df
+        root, unseen = jackknife_shifts(influence, residuals, basis, groups)
     else:
         leverage = np.einsum("tj,tj->t", basis, basis)
         errors = left_out(residuals, leverage)
@@ -69,8 +67,30 @@ def left_out(residuals: np.ndarray, leverage: np.ndarray) -> np.ndarray:
     return residuals / np.where(leverage > 1 - EXACT_FIT, np.inf, 1 - leverage)
 
 
+def cluster_directions(
+    basis: np.ndarray, groups: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Yield each group's rows, and the eigenvectors and eigenvalues of its block of H."""
+    for rows in np.split(np.argsort(groups), np.cumsum(np.bincount(groups))[:-1]):
+        directions, singular, _ = np.linalg.svd(basis[rows], full_matrices=False)
+        yield rows, directions, singular**2
+
+
+def cluster_sums(
+    influence: np.ndarray, residuals: np.ndarray, basis: np.ndarray, groups: np.ndarray
+) -> np.ndarray:
+    """Return each group's score with Stata's factor, which leaves out the groups' own effects."""
+    (n, rank), sizes = basis.shape, np.bincount(groups)
+    sums, means = (np.zeros((len(sizes), a.shape[1])) for a in (influence, basis))
+    np.add.at(sums, groups, influence * residuals[:, None])
+    np.add.at(means, groups, basis)
+    if (sum_of_squares(means.T) > (1 - EXACT_FIT) * sizes).all():
+        rank -= len(sizes) - 1
+    return sums * math.sqrt(len(sizes) / (len(sizes) - 1) * (n - 1) / (n - rank))
+
+
 def jackknife_shifts(
-    influence: np.ndarray, residuals: np.ndarray, basis: np.ndarray, members: list[np.ndarray]
+    influence: np.ndarray, residuals: np.ndarray, basis: np.ndarray, groups: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return how far leaving out each group moves the estimates.
 
@@ -78,9 +98,7 @@ def jackknife_shifts(
     its own fixed effect.
     """
     shifts, unseen = [], []
-    for rows in members:
-        directions, singular, _ = np.linalg.svd(basis[rows], full_matrices=False)
-        leverage = singular**2
+    for rows, directions, leverage in cluster_directions(basis, groups):
         refit = directions @ left_out(leverage * (residuals[rows] @ directions), leverage)
         shifts.append((residuals[rows] + refit) @ influence[rows])
         unseen.append(directions[:, leverage > 1 - EXACT_FIT].T @ influence[rows])

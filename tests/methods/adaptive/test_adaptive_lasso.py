@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.linear_model import lars_path
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sparsefit import AdaptiveLasso, Moments
+from sparsefit import AdaptiveLasso, AdaptiveLassoClassifier, Moments
 from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.methods.adaptive.knots import find_knots
 
@@ -24,7 +24,11 @@ def draw(n=150, p=8, seed=0):
 
 
 @parametrize_with_checks(
-    [AdaptiveLasso()],
+    [
+        AdaptiveLasso(),
+        AdaptiveLasso(family="poisson", frequency_weights=True),
+        AdaptiveLassoClassifier(frequency_weights=True),
+    ],
     expected_failed_checks=lambda _: {"check_supervised_y_2d": "one column is fine, so no warning"},
 )
 def test_scikit_learn_protocol(estimator, check):

@@ -30,7 +30,10 @@ def test_default_fit_finds_the_lags_and_reports_its_sample():
     model = AdaptiveARDL().fit(*draw(400))
     assert model.selected_ == ["rate.L1", "infl.L0", "gap.L2"]
     table = pickle.loads(pickle.dumps(model)).summary()
-    assert table.attrs["cov_type"] == "HAC" and table.attrs["sample"] == ("1981Q3", "2080Q2")
+    assert table.attrs["cov_type"] == "serial-robust" and table.attrs["sample"] == (
+        "1981Q3",
+        "2080Q2",
+    )
     assert table.index.tolist() == [*model.terms_, "intercept"]
     assert_allclose(model.fitted_values_ + model.residuals_, draw(400)[1][4:])
     with pytest.raises(NotFittedError):

@@ -24,10 +24,10 @@ def summary(X, y, *args, **options):
     return AdaptiveLasso().fit(X, y, *args).summary(**options)
 
 
-def test_default_is_the_full_model_with_hc3_errors():
+def test_named_errors_give_the_textbook_table():
     X, y = draw()
     model = AdaptiveLasso().fit(X, y)
-    table = model.summary(level=0.9)
+    table = model.summary(level=0.9, cov_type="HC3")
     oracle = sm.OLS(y, sm.add_constant(X, prepend=False)).fit(cov_type="HC3", use_t=True)
     assert table.index.tolist() == [*X.columns, "intercept"]
     assert_allclose(table["coef"], [*model.coef_, model.intercept_])
@@ -57,7 +57,7 @@ def test_duplicates_and_constants_get_no_interval(shape):
 
 
 @pytest.mark.parametrize("shape", [(120, 6), (50, 80)])
-@pytest.mark.parametrize("cov_type", ["classical", "HC3", "HAC"])
+@pytest.mark.parametrize("cov_type", ["classical", "HC3", "HAC", None, "serial-robust"])
 def test_rescaling_changes_no_selection_and_no_p_value(shape, cov_type):
     X, y = draw(*shape)
     scale = 10.0 ** np.random.default_rng(1).integers(-8, 9, shape[1])
@@ -73,7 +73,7 @@ def test_groups_make_the_errors_clustered_however_they_are_spelt():
     X, y = draw()
     groups = np.arange(120) % 15
     at_fit = AdaptiveLasso().fit(X, y, groups=[f"firm {14 - g}" for g in groups]).summary()
-    assert at_fit.attrs["cov_type"] == "cluster"
+    assert at_fit.attrs["cov_type"] == "cluster-robust"
     assert_allclose(at_fit[NUMBERS], summary(X, y, groups=groups)[NUMBERS])
     assert not np.allclose(at_fit["std_err"], summary(X, y)["std_err"])
 
@@ -87,7 +87,8 @@ def test_frequencies_repeat_rows_and_others_give_weighted_least_squares():
     weights = counts + 0.5
     oracle = sm.WLS(y, sm.add_constant(X, prepend=False), weights).fit(cov_type="HC3")
     assert_allclose(
-        summary(X, y, weights)[["estimate", "std_err"]], np.c_[oracle.params, oracle.bse]
+        summary(X, y, weights, cov_type="HC3")[["estimate", "std_err"]],
+        np.c_[oracle.params, oracle.bse],
     )
 
 
@@ -155,6 +156,11 @@ def test_constant_response_has_nothing_to_find():
         ({"groups": [1, 2]}, "length 2"),
         ({"groups": pd.Series(np.arange(50) % 5)[::-1]}, "index of groups"),
         ({"cov_type": "HC3", "hac_lags": 2}, "hac_lags applies"),
+        ({"terms": ["v1", "w"]}, "names 'w'"),
+        ({"terms": ["v1", 1]}, "twice"),
+        ({"terms": []}, "no term"),
+        ({"terms": [True, False]}, "mask of length 2"),
+        ({"cov_type": "model-based"}, "yes/no"),
         ({"adjust": "fdr"}, "'holm'"),
         ({"method": "paper"}, "too few"),
         ({"method": "least_squares"}, "too few"),
@@ -182,3 +188,80 @@ def test_a_long_table_is_drawn_by_its_strongest_terms():
     ax = AdaptiveLasso().fit(*draw(200, 60)).plot_intervals(Figure().subplots())
     assert ax.get_ylabel() == "the 40 strongest of 60 terms"
     assert ax.get_yticklabels()[0].get_text() == "v0"
+
+
+@pytest.mark.parametrize("shape", [(120, 6), (50, 80)])
+def test_chosen_terms_are_rows_of_the_whole_table(shape):
+    model = AdaptiveLasso().fit(*draw(*shape))
+    whole, names = model.summary(), ["v4", "intercept", "v0"]
+    pd.testing.assert_frame_equal(model.summary(terms=names), whole.loc[names])
+    pd.testing.assert_frame_equal(model.summary(terms=[4, 0]), whole.iloc[[4, 0]])
+    pd.testing.assert_frame_equal(model.summary(terms=whole["selected"]), whole[whole["selected"]])
+
+
+def test_the_controls_shown_are_those_of_the_regression():
+    X, y = draw(50, 80)
+    row = summary(X, y, terms="v1", controls=True, cov_type="HC3").iloc[0]
+    assert "v0" in row["controls"] and len(row["controls"]) < 30
+    oracle = sm.OLS(y, sm.add_constant(X[["v1", *row["controls"]]])).fit(cov_type="HC3")
+    assert_allclose([row["estimate"], row["std_err"]], [oracle.params["v1"], oracle.bse["v1"]])
+
+
+def test_a_long_summary_shows_its_progress(capsys):
+    model = AdaptiveLasso().fit(*draw(30, 40)).set_params(progress=True)
+    table = model.summary()
+    assert "41/41" in capsys.readouterr().err
+    pd.testing.assert_frame_equal(model.set_params(n_jobs=2).summary(), table)
+
+
+@pytest.mark.parametrize(
+    "hypothesis, value, formula",
+    [
+        (["v2", "v3"], 0, "v2 = 0, v3 = 0"),
+        ("v0", 1, "v0 = 1"),
+        ({"v0": 1, "v1": 2}, 0, "v0 + 2 * v1 = 0"),
+        (pd.Series({"v0": 1, "v1": 2}), 0, "v0 + 2 * v1 = 0"),
+        ([1.0, 2.0, 0.0, 0.0, 0.0, 0.0], 0, "v0 + 2 * v1 = 0"),
+        ([{"v2": 1, "v3": -1}, {"intercept": 1}], [0, 1], "v2 = v3, const = 1"),
+        (np.eye(6)[[2, 5]], 0, "v2 = 0, v5 = 0"),
+    ],
+)
+def test_wald_tests_match_statsmodels(hypothesis, value, formula):
+    X, y = draw()
+    expected = sm.OLS(y, sm.add_constant(X)).fit(cov_type="HC3", use_t=True).f_test(formula)
+    found = AdaptiveLasso().fit(X, y).wald_test(hypothesis, value, cov_type="HC3")
+    assert_allclose(found[["statistic", "p_value"]], [expected.fvalue, expected.pvalue])
+
+
+@pytest.mark.parametrize("shape", [(120, 6), (50, 80)])
+def test_a_wald_test_of_one_term_is_its_row_of_the_table(shape):
+    model = AdaptiveLasso().fit(*draw(*shape))
+    expected = model.summary(terms="v1").iloc[0][NUMBERS[1:]].astype(float)
+    assert_allclose(model.wald_test("v1")[NUMBERS[1:]], expected)
+
+
+def test_a_contrast_of_levels_is_identified_where_the_levels_are_not():
+    X, y = draw()
+    levels = pd.get_dummies(np.arange(120) % 3, prefix="level")
+    model = AdaptiveLasso().fit(X.join(levels), y)
+    assert np.isnan(model.wald_test("level_0")["p_value"])
+    expected = summary(X.join(levels.iloc[:, 1:]), y).loc["level_1", "p_value"]
+    assert model.wald_test({"level_1": 1, "level_0": -1})["p_value"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "hypothesis, message",
+    [
+        ("v0 = v1", "weights by term"),
+        ([1, -1, 0, 0, 0, 0], "weights by term"),
+        ([[1, -1]], "2 weights"),
+        ({"v0": 0}, "empty"),
+        ({"v0": np.nan}, "contrast"),
+        ([{"v0": 1}, {"v0": 2}], "follows from"),
+        ([], "empty"),
+        (None, "empty"),
+    ],
+)
+def test_bad_hypotheses_are_named(hypothesis, message):
+    with pytest.raises(ValueError, match=message):
+        AdaptiveLasso().fit(*draw()).wald_test(hypothesis)

@@ -3,17 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from sparsefit.data.designs import RowDesign
 from sparsefit.data.standardized import N_ALPHAS, Standardized
 from sparsefit.fitting.criteria import noise_level, size_cap
 from sparsefit.fitting.problem import Problem
-from sparsefit.inference.sample import is_crowded
+from sparsefit.inference.likelihood import EVENTS_PER_TERM, count_events
 from sparsefit.methods.adaptive.knots import find_knots
 from sparsefit.options import require_memory
-from sparsefit.solver.arrays import Floats, Indices
-from sparsefit.solver.driver import SizeLimit
+from sparsefit.solver.arrays import Floats, Indices, inverse
+from sparsefit.solver.driver import SizeLimit, Solution
+from sparsefit.solver.losses import Loss
 from sparsefit.solver.penalties import L1
-from sparsefit.solver.rank import spectrum, stable_inverse_root
+from sparsefit.solver.rank import spectrum, stable_inverse_root, whitener
+from sparsefit.solver.unpenalized import firth, maximum_likelihood
 
 FIRST_STAGES = ("auto", "ols", "ridge", "lasso")
 
@@ -26,7 +30,13 @@ MOST_FOR_RIDGE = 1000
 #: Up to this many candidates, the path has about as many knots as a grid has points.
 MOST_KNOTS = 150
 
+_WAY_OUT = 'Use first_stage="lasso".'
 _STEPS = np.linspace(0, 1, N_ALPHAS)
+
+
+def is_crowded(n: float, p: int) -> bool:
+    """Tell whether least squares on p terms and n rows is too noisy to guide a selection."""
+    return p > n / 2 and n - p < 100
 
 
 class FirstStage(NamedTuple):
@@ -76,7 +86,9 @@ def first_stage(design: Standardized, method: str, tol: float) -> FirstStage:
     if not (len(columns) and design.xy.any()):
         method = "ols" if method == "auto" else method
         return FirstStage(np.zeros(len(design.xy)), 2 * design.null_loss, method)
-    if method == "lasso":
+    if not design.source.response.family.is_quadratic:
+        first = _likelihood(design, columns, method, tol)
+    elif method == "lasso":
         first = _lasso(design, tol)
     elif method == "auto" and is_crowded(design.n_spare, len(columns)):
         first = _lasso_or_ridge(design, columns, tol)
@@ -91,8 +103,7 @@ def first_stage(design: Standardized, method: str, tol: float) -> FirstStage:
 
 def _linear(design: Standardized, columns: Indices, method: str) -> FirstStage:
     """Least squares or ridge."""
-    way_out = 'Use first_stage="lasso".'
-    require_memory(4.0 * len(columns) ** 2, f"A first stage on {len(columns):,} columns", way_out)
+    require_memory(4.0 * len(columns) ** 2, f"A first stage on {len(columns):,} columns", _WAY_OUT)
     gram, coef, n = design.gram(columns), np.zeros(len(design.xy)), design.n_spare
     xy, yy = design.xy[columns], 2 * design.null_loss
     root = None if method == "ridge" else stable_inverse_root(gram)
@@ -103,6 +114,44 @@ def _linear(design: Standardized, columns: Indices, method: str) -> FirstStage:
         unexplained, df, method = yy - xy.dot(estimate), len(xy), "ols"
     variance = max(unexplained, 0) * design.n_obs / max(n - df, 1)
     return FirstStage(coef, variance, method, df, root is not None)
+
+
+def _likelihood(design: Standardized, columns: Indices, method: str, tol: float) -> FirstStage:
+    """Maximum likelihood if the events allow it, or else the lasso."""
+    rows = design.as_rows()
+    assert isinstance(rows, RowDesign)
+    loss, size = rows.loss, len(columns) + len(rows.free)
+    is_counted = getattr(design.source, "frequencies", False)
+    events = count_events(loss, loss.weights * design.n_obs if is_counted else None)
+    if method == "lasso" or (method == "auto" and events < EVENTS_PER_TERM * size):
+        problem = Problem(design, L1(np.where(design.settings.free, np.inf, 1.0)), tol)
+        variance = loss.expand(rows.null_eta)[2].sum() * _dispersion(loss, rows.null_eta, 1, 0)
+        alpha = noise_level(design, problem.penalty) * variance**0.5
+
+        def wanted(fit: Solution) -> float:
+            return alpha * (fit.losses[0] / design.null_loss) ** 0.5
+
+        limit = SizeLimit(degrees_of_freedom=size_cap(design, "noise"))
+        lasso = problem.at_noise(wanted, alpha, 0.01, limit)
+        df = int(np.count_nonzero(lasso.values))
+        eta = lasso.values[-1] @ rows.block(lasso.columns) + lasso.free[-1] @ rows.free
+        dispersion = _dispersion(loss, eta + loss.offset, design.n_obs, df + len(rows.free))
+        return FirstStage(problem.coefficients(lasso), dispersion, "lasso", df)
+    require_memory(5.0 * len(loss.y) * size, f"A first stage on {size:,} columns", _WAY_OUT)
+    block = rows.block(columns)
+    block = np.vstack([block.toarray() if sparse.issparse(block) else block, rows.free])
+    T = whitener(block, loss.weights)
+    fit = maximum_likelihood(loss, T @ block)
+    fit = firth(loss, T @ block, design.n_obs) if fit.is_separated else fit
+    coef = np.zeros(len(design.xy))
+    coef[columns] = (fit.gamma @ T)[: len(columns)]
+    return FirstStage(coef, _dispersion(loss, fit.eta, design.n_obs, len(T)), "ols", len(T))
+
+
+def _dispersion(loss: Loss, eta: Floats, n: float, df: int) -> float:
+    """Pearson's estimate of how much more counts vary than Poisson's law says."""
+    _, residual, curvature = loss.expand(eta)
+    return 1.0 if loss.has_classes else float(residual**2 @ inverse(curvature)) * n / max(n - df, 1)
 
 
 def _lasso_or_ridge(design: Standardized, columns: Indices, tol: float) -> FirstStage:

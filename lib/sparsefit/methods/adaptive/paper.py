@@ -1,11 +1,12 @@
 """The intervals and the test of Audrino and Camponovo (2013)."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from sparsefit.inference.least_squares import LeastSquares
+from sparsefit.inference.linear_fit import Errors
 from sparsefit.solver.arrays import Floats
 
 
@@ -22,7 +23,9 @@ class PaperInference(NamedTuple):
     full_std_err: Floats  #: from the full model: the scale of the test
 
 
-def paper_inference(full: LeastSquares, coef: Floats, level: float, *errors: Any) -> PaperInference:
+def paper_inference(
+    full: LeastSquares, coef: Floats, level: float, errors: Errors
+) -> PaperInference:
     """Return the paper's intervals and test, which take the selection to be correct.
 
     ``full`` is the fit of all terms, ``coef`` the sparse estimate with any intercept last, and
@@ -33,9 +36,9 @@ def paper_inference(full: LeastSquares, coef: Floats, level: float, *errors: Any
     kept[p:] = True
     selected = LeastSquares(full.X[:, kept[:p]], full.y, full.intercept, full.weights)
     estimate, std_err = np.full((2, len(coef)), np.nan)
-    std_err[kept], _ = selected.standard_errors(*errors)
+    std_err[kept], _ = selected.standard_errors(errors)
     estimate[kept] = np.where(selected.identified, selected.coef, np.nan)
-    full_std_err, _ = full.standard_errors(*errors)
+    full_std_err, _ = full.standard_errors(errors)
     with np.errstate(divide="ignore", invalid="ignore"):
         p_value = 2 * special.ndtr(-np.abs(coef) / full_std_err)
     margin = special.ndtri((1 + level) / 2) * std_err

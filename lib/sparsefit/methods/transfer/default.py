@@ -135,6 +135,15 @@ def pool_and_correct(target: Pool, pool: Pool, start: Floats) -> tuple[Floats, F
     return pooled.coef, omega, omega + delta
 
 
+def sources_alone(sources: Sequence[Pool], trust: Floats, start: Floats) -> Floats | None:
+    """The pooled fit without the target's rows, which intervals can lean on without bias."""
+    kept = trust > LEAST_WEIGHT
+    if not kept.any():
+        return None
+    pool = stack([source for source, keep in zip(sources, kept) if keep]).trusting(trust[kept])
+    return unshrink(scaled_lasso(pool, _level, pool.scale, start=start), PRUNING, pool.options.tol)
+
+
 def _level(p: int, size: int) -> float:
     """The fixed level, lowered towards sqrt(2 log(p / size)) when the fit turns out dense."""
     dense = math.sqrt(2 * math.log(p / max(size, 1)))

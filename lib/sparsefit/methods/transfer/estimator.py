@@ -12,13 +12,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from sparsefit.data.rows import Rows, read_groups
 from sparsefit.data.schema import Schema
+from sparsefit.data.standardized import Settings
 from sparsefit.data.tables import as_pandas, as_table
 from sparsefit.fitting.estimator import TunedModel
 from sparsefit.fitting.folds import Split, make_splits
 from sparsefit.fitting.prediction import LinearClassifier, LinearRegressor, record_columns
+from sparsefit.inference.models import Structure
+from sparsefit.inference.sample import Sample
+from sparsefit.inference.summary import Summarised
 from sparsefit.methods.transfer import default, published, report
 from sparsefit.methods.transfer.candidates import Method, Trial, cross_fit_blend, refit_blend
-from sparsefit.methods.transfer.pool import Options
+from sparsefit.methods.transfer.pool import Options, Pool
 from sparsefit.methods.transfer.sources import (
     Given,
     Sources,
@@ -37,7 +41,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False, repr=False)
-class _TransferModel(TunedModel):
+class _TransferModel(Summarised, TunedModel):
     method: str = "auto"
     informative: Any = None
     transformer: Any = None
@@ -76,8 +80,13 @@ class _TransferModel(TunedModel):
         if self.transformer is not None:
             transformer, given, named = transform_all(self.transformer, given, named)
         rows = self._read(*given)
-        pieces, splits = self._splits(rows, read_groups(groups, X, len(rows.y)), method)
-        self._fit(pieces, named, method, splits)
+        groups = read_groups(groups, X, len(rows.y))
+        pieces, splits = self._splits(rows, groups, method)
+        settings = self._settings(np.zeros(rows.schema.n_features, dtype=bool))
+        studies, trust = self._fit(pieces, named, method, splits, settings)
+        del method  # It may hold a copy of every source.
+        self._sample = Sample.of(rows, settings, groups, X)
+        self._sample.structure = Structure(default.sources_alone(studies, trust, self.coef_))
         self.transformer_ = transformer
         self._record(X, rows)
         return self
@@ -87,8 +96,10 @@ class _TransferModel(TunedModel):
         check_is_fitted(self)
         return report.plot_sources(ax, self.sources_, self.cv_results_)
 
-    def _fit(self, rows: Rows, named: Sources, method: Method, splits: list[Split]) -> None:
-        settings = self._settings(np.zeros(rows.schema.n_features, dtype=bool))
+    def _fit(
+        self, rows: Rows, named: Sources, method: Method, splits: list[Split], settings: Settings
+    ) -> tuple[list[Pool], Floats]:
+        """Set the fitted attributes. Return the sources, and the weight that each was given."""
         options = Options(rows.response.family, *settings[:2], self.tol)
         whole = make_study(rows, options)
         sources = check_sources(named, rows, whole)
@@ -121,6 +132,7 @@ class _TransferModel(TunedModel):
         self.alphas_ = full.alphas
         self.sources_ = report.source_table(list(named), sources, blend)
         self.cv_results_ = report.error_table([fit.name for fit in full.candidates], blend)
+        return sources, blend.trust
 
     def _intercepts(self, rows: Rows, coefs: Floats) -> Floats:
         return rows.intercepts(*_compact(coefs)) if self.fit_intercept else np.zeros(len(coefs))
@@ -187,6 +199,11 @@ class TransLasso(LinearRegressor, _TransferModel):
     Each study has its own intercept. The fit pools the target with sources that resemble it,
     corrects the result on the target's rows, and lets held-out target rows decide how far to
     trust that over the target-only lasso.
+
+    The model keeps a copy of the target's rows for :meth:`summary`, which estimates each
+    coefficient from them alone. If they are too few for all the features, the sources' prediction
+    of y from the other features serves as a control. That narrows the interval, and cannot carry
+    the sources' own value of the coefficient into it.
 
     Parameters
     ----------

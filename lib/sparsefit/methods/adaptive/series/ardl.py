@@ -9,10 +9,13 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import TimeSeriesSplit, check_cv
 from sklearn.utils.validation import check_is_fitted
 
+from sparsefit.inference.plots import plot_intervals
+from sparsefit.inference.sample import Sample
 from sparsefit.inference.tables import check_level
 from sparsefit.methods.adaptive.lasso import AdaptiveLasso
-from sparsefit.methods.adaptive.plots import plot_forecasts, plot_intervals
+from sparsefit.methods.adaptive.plots import plot_forecasts
 from sparsefit.methods.adaptive.series import diagnostics
+from sparsefit.methods.adaptive.series.bias import Dynamics
 from sparsefit.methods.adaptive.series.dates import show
 from sparsefit.methods.adaptive.series.evaluation import ForecastEvaluation, forecast_from_origin
 from sparsefit.methods.adaptive.series.forecast import Equation
@@ -77,11 +80,6 @@ class AdaptiveARDL(BaseEstimator):
     fitted_values_, residuals_ : Series
     lasso_ : AdaptiveLasso
         The fit to the lag matrix, with its path, weights and tuning results.
-
-    Notes
-    -----
-    The intervals assume stationary series. With lags of y beside very persistent regressors,
-    least squares is biased in small samples, and the intervals for y's lags cover too rarely.
 
     Examples
     --------
@@ -158,50 +156,77 @@ class AdaptiveARDL(BaseEstimator):
         adjust: str | None = None,
         method: str = "auto",
         *,
+        terms: Any = None,
+        exponentiate: bool = False,
+        controls: bool = False,
         hac_lags: int | None = None,
     ) -> pd.DataFrame:
         """Return the sparse estimate beside an interval and a p-value for every candidate term.
 
-        This is :meth:`AdaptiveLasso.summary` with HAC errors by default. The first and last dates
-        of the sample head the table, and are in ``attrs["sample"]``.
+        This is :meth:`AdaptiveLasso.summary` with "serial-robust" errors by default, and with the
+        estimates cleared of the bias that persistent series and unit roots give least squares.
+        In ``terms``, a series stands for all of its lags. The first and last dates of the sample
+        head the table, and are in ``attrs["sample"]``.
         """
-        self._fitted()
-        if cov_type is not None:
-            check_option("cov_type", cov_type, diagnostics.COV_TYPES)
-        elif method != "paper":
-            cov_type = "HAC"
-        table = self.lasso_.summary(level, cov_type, adjust, method, hac_lags=hac_lags)
+        check_option("cov_type", cov_type, (None, *diagnostics.COV_TYPES))
+        options = {"exponentiate": exponentiate, "controls": controls, "hac_lags": hac_lags}
+        table = self._fitted().lasso.summary(
+            level, cov_type, adjust, method, terms=self._expanded(terms), **options
+        )
         first, last = show(self.sample_[0]), show(self.sample_[-1])
         table.attrs["sample"] = first, last
         table.columns.name = f"{first} to {last}"
         return table
 
+    def wald_test(
+        self,
+        hypothesis: Any,
+        value: Any = 0.0,
+        *,
+        level: float = 0.95,
+        cov_type: str | None = None,
+        hac_lags: int | None = None,
+    ) -> pd.Series:
+        """Test a contrast or a block of terms, as :meth:`AdaptiveLasso.wald_test` does."""
+        check_option("cov_type", cov_type, (None, *diagnostics.COV_TYPES))
+        return self._fitted().lasso.wald_test(
+            self._expanded(hypothesis), value, level=level, cov_type=cov_type, hac_lags=hac_lags
+        )
+
     def long_run(
-        self, level: float = 0.95, cov_type: str = "HAC", *, hac_lags: int | None = None
+        self,
+        level: float = 0.95,
+        cov_type: str | None = None,
+        *,
+        terms: Any = None,
+        hac_lags: int | None = None,
     ) -> pd.DataFrame:
         """Return the lasting effect on y of a permanent unit rise in each regressor.
 
         It is the sum of the regressor's coefficients over one minus the sum of y's own. ``coef``
-        comes from the sparse fit; the other columns come from the model behind :meth:`summary`,
-        by the delta method. Where y's own lags sum to 1 or more there is no long run, and the
-        entries are NaN. Close to that, the intervals are too short.
+        comes from the sparse fit; the other columns come from the model behind :meth:`summary`.
+        The interval is Fieller's, which has an infinite end if y's own lags may sum to 1. Where
+        they do sum to 1 or more there is no estimate. ``terms`` names the series wanted.
         """
-        return diagnostics.long_run_table(self._fitted(), check_level(level), cov_type, hac_lags)
+        equation = self._fitted()
+        if self.horizon is not None:
+            raise ValueError(
+                f"A forecasting equation (horizon={self.horizon}) leaves out the latest lags, and "
+                "so has no long run. Fit with horizon=None."
+            )
+        return diagnostics.long_run_table(equation, terms, check_level(level), cov_type, hac_lags)
 
     def joint_test(
-        self, variable: str | None = None, cov_type: str = "HAC", *, hac_lags: int | None = None
+        self, variable: Any = None, cov_type: str | None = None, *, hac_lags: int | None = None
     ) -> pd.DataFrame | pd.Series:
         """Test that all lags of a series are zero, in the model behind :meth:`summary`.
 
         Returns the F ``statistic``, ``df_num``, ``df_denom`` and ``p_value``: a row for every
-        series, or only that of ``variable``. With no lag 0 this is a test of Granger causality.
-        The result is NaN if a lag is not identified, or if the lags outnumber the degrees of
-        freedom of the HAC estimate.
+        series, or one test of all the series that ``variable`` names. With no lag 0 this is a test
+        of Granger causality. The result is NaN if a lag is not identified, or if the lags
+        outnumber the degrees of freedom of the variance.
         """
-        table = diagnostics.joint_test_table(self._fitted(), cov_type, hac_lags)
-        if variable is None:
-            return table
-        return table.loc[known_names(variable, list(table.index), "variable")[0]]
+        return diagnostics.joint_test(self._fitted(), variable, cov_type, hac_lags)
 
     def autocorrelation_test(self, lags: int = 4, cov_type: str | None = None) -> pd.Series:
         """Test the residuals of the selected model for autocorrelation (Breusch-Godfrey).
@@ -294,7 +319,8 @@ class AdaptiveARDL(BaseEstimator):
     def plot_intervals(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw each lag's interval beside its sparse estimate. Options go to :meth:`summary`."""
         terms = self._fitted().terms
-        return plot_intervals(self.summary(**options).iloc[: len(terms.lags)], ax)
+        options.setdefault("terms", terms.names[: len(terms.lags)] or None)
+        return plot_intervals(self.summary(**options), ax)
 
     def plot_forecast(
         self,
@@ -311,6 +337,18 @@ class AdaptiveARDL(BaseEstimator):
     def _fitted(self) -> Equation:
         check_is_fitted(self, "lasso_")
         return self._equation
+
+    def _expanded(self, names: Any) -> Any:
+        """Replace the name of a series by those of its lags."""
+        equation, items = self._fitted(), [names] if isinstance(names, str) else names
+        if not (isinstance(items, list | tuple) and all(isinstance(item, str) for item in items)):
+            return names
+        lags = {
+            name: [self.terms_[j] for j in equation.terms.of(column)]
+            for column, name in enumerate(equation.history.names)
+            if name not in self.terms_
+        }
+        return [term for item in items for term in lags.get(item) or [item]]
 
     def _read(self, X: Any, y: Any) -> tuple[History, Terms]:
         return read_terms(
@@ -338,6 +376,8 @@ class AdaptiveARDL(BaseEstimator):
         )
         design = pd.DataFrame(terms.matrix(history, terms.depth), columns=terms.names, copy=False)
         lasso.fit(design, history.values[terms.depth :, 0])
+        assert isinstance(lasso._sample, Sample)
+        lasso._sample.structure = Dynamics(history=history, terms=terms, horizon=self.horizon or 1)
         intercept = lasso.intercept_ if lasso.fit_intercept else None
         return Equation(history, terms, lasso.coef_, intercept, self.horizon or 1, lasso)
 

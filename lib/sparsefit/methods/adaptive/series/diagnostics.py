@@ -1,46 +1,64 @@
 """What economists ask of an ARDL equation beyond its coefficients."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from sparsefit.inference.linear_fit import LinearFit, t_intervals
-from sparsefit.inference.tables import check_errors, interval_columns
+from sparsefit.inference.linear_fit import Errors, LinearFit
+from sparsefit.inference.ratios import ratio_interval
+from sparsefit.inference.tables import INTERVAL_COLUMNS, interval_columns
 from sparsefit.methods.adaptive.series.forecast import Equation
+from sparsefit.methods.adaptive.series.terms import known_names
 from sparsefit.options import check_number, check_option
+from sparsefit.parallel import run_tasks
+from sparsefit.solver.arrays import Floats, Indices
 
-COV_TYPES = ("classical", "HC0", "HC2", "HC3", "HAC")
+COV_TYPES = ("serial-robust", "robust", "classical", "HC0", "HC2", "HC3", "HAC")
 
 
 def long_run_table(
-    equation: Equation, level: float, cov_type: str, hac_lags: int | None
+    equation: Equation, chosen: Any, level: float, cov_type: str | None, hac_lags: int | None
 ) -> pd.DataFrame:
-    """Return each regressor's long-run multiplier, with a delta-method interval."""
-    fit, terms = _full_fit(equation, cov_type, hac_lags), equation.terms
+    """Return each regressor's long-run multiplier, with Fieller's interval."""
     columns = _lagged_columns(equation).drop(equation.history.names[0], errors="ignore")
-    sums = np.zeros((len(equation.history.names), len(fit.coef)))  # row j adds series j's lags
-    sums[terms.series[: terms.n_lagged], np.arange(terms.n_lagged)] = 1
-    own, effects = sums[0], sums[columns]
-    adjustment = _adjustment(own @ fit.coef)
-    estimate = effects @ fit.coef / adjustment
-    gradient = (effects + np.outer(estimate, own)) / adjustment
-    std_err, df = fit.standard_errors(cov_type, None, hac_lags, np.nan_to_num(gradient))
-    intervals = t_intervals(estimate, np.where(np.isnan(estimate), np.nan, std_err), df, level)
-    p = len(equation.coef)
-    sparse = effects[:, :p] @ equation.coef / _adjustment(own[:p] @ equation.coef)
-    table = {"coef": sparse} | interval_columns(intervals)
-    return pd.DataFrame(table, index=columns.index)
+    if chosen is not None:
+        columns = columns[known_names(chosen, list(columns.index), "terms")]
+    own, terms = equation.terms.of(0), [equation.terms.of(column) for column in columns]
+    persistence = _indicators(equation, own).sum(axis=0)
+    sums = [np.array([_indicators(equation, lags).sum(axis=0), -persistence]) for lags in terms]
+
+    def multiplier(fit: LinearFit, errors: Errors) -> dict[str, float]:
+        fit.coef[1] += 1  # one minus the own lags
+        return {k: v[0] for k, v in interval_columns(ratio_interval(fit, level, errors)).items()}
+
+    rows = _ask(equation, sums, multiplier, cov_type, hac_lags)
+    table = pd.DataFrame(rows, columns.index, INTERVAL_COLUMNS, float)
+    effects, adjustment = (
+        [equation.coef[lags].sum() for lags in terms],
+        1 - equation.coef[own].sum(),
+    )
+    table.insert(0, "coef", np.divide(effects, adjustment if adjustment > 0 else np.nan))
+    return table
 
 
-def _adjustment(persistence: float) -> float:
-    """Return one minus the sum of own lags, or NaN if y never settles and so has no long run."""
-    return 1 - persistence if persistence < 1 else np.nan
-
-
-def joint_test_table(equation: Equation, cov_type: str, hac_lags: int | None) -> pd.DataFrame:
-    """Return, for each series, the Wald test that all of its lags are zero."""
-    fit, columns = _full_fit(equation, cov_type, hac_lags), _lagged_columns(equation)
-    rows = [_wald_test(fit, equation.terms.of(column), cov_type, hac_lags) for column in columns]
-    return pd.DataFrame(rows, index=columns.index)
+def joint_test(
+    equation: Equation, variable: Any, cov_type: str | None, hac_lags: int | None
+) -> pd.DataFrame | pd.Series:
+    """Test that all the lags of the named series are zero, or else those of each in turn."""
+    columns = _lagged_columns(equation)
+    blocks = [equation.terms.of(column) for column in columns]
+    if variable is not None:
+        names = list(dict.fromkeys(known_names(variable, list(columns.index), "variable")))
+        if not names:
+            raise ValueError("variable names no series.")
+        blocks = [np.concatenate([equation.terms.of(column) for column in columns[names]])]
+    questions = [_indicators(equation, block) for block in blocks]
+    tests = _ask(equation, questions, LinearFit.wald_test, cov_type, hac_lags)
+    if variable is None:
+        return pd.DataFrame(tests, columns.index)
+    return pd.Series(tests[0]._asdict(), name=", ".join(names))
 
 
 def breusch_godfrey(equation: Equation, lags: int, cov_type: str | None) -> pd.Series:
@@ -52,22 +70,36 @@ def breusch_godfrey(equation: Equation, lags: int, cov_type: str | None) -> pd.S
     if lags + first >= refit.df_resid:
         raise ValueError(f"lags={lags} is too many for {refit.df_resid} degrees of freedom.")
     padded = np.r_[np.zeros(first + lags), refit.residuals]
-    past = np.column_stack([padded[lags - k : -first - k] for k in range(lags)])
-    added = refit.X.shape[1] + np.arange(lags)
-    return pd.Series(_wald_test(equation.refit(past), added, cov_type, None))
+    fit = equation.refit(np.column_stack([padded[lags - k : -first - k] for k in range(lags)]))
+    added = np.eye(lags, len(fit.coef), refit.X.shape[1])
+    return pd.Series(fit.combined(added).wald_test(Errors(cov_type))._asdict())
 
 
-def _wald_test(
-    fit: LinearFit, terms: np.ndarray, cov_type: str, hac_lags: int | None
-) -> dict[str, float]:
-    statistic, df, p_value = fit.wald_test(terms, cov_type, hac_lags)
-    return {"statistic": statistic, "df_num": len(terms), "df_denom": df, "p_value": p_value}
+def _ask(
+    equation: Equation,
+    questions: list[Floats],
+    answer: Callable[[LinearFit, Errors], Any],
+    cov_type: str | None,
+    hac_lags: int | None,
+) -> list[Any]:
+    """Estimate each set of contrasts in the model behind the summary, and answer from its fit."""
+    check_option("cov_type", cov_type, (None, *COV_TYPES))
+    lasso = equation.lasso
+    model, errors = lasso._inference("auto", cov_type, None, hac_lags)
+    return run_tasks(
+        lambda contrasts: answer(model.estimate(contrasts)[0], errors),
+        questions,
+        n_jobs=lasso.n_jobs,
+        prefer="threads",
+        progress=lasso.progress,
+        description="series",
+    )
 
 
-def _full_fit(equation: Equation, cov_type: str, hac_lags: int | None) -> LinearFit:
-    """Return the model behind the summary, if it can give such errors."""
-    check_errors(cov_type, hac_lags, len(equation.target), COV_TYPES)
-    return equation.lasso._full_model("auto").fit
+def _indicators(equation: Equation, terms: Indices) -> Floats:
+    return 1.0 * (
+        terms[:, None] == np.arange(len(equation.coef) + (equation.intercept is not None))
+    )
 
 
 def _lagged_columns(equation: Equation) -> pd.Series:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sparsefit.inference.least_squares import LeastSquares
+from sparsefit.inference.linear_fit import Errors
 from sparsefit.methods.adaptive.plots import plot_forecasts
 from sparsefit.methods.adaptive.series.forecast import Equation
 from sparsefit.methods.adaptive.series.history import History
@@ -89,7 +90,9 @@ def _diebold_mariano(errors: np.ndarray) -> float:
     gain = errors[:, 1] ** 2 - errors[:, 0] ** 2
     if len(gain) < 3:
         return np.nan
-    return LeastSquares(np.empty((len(gain), 0)), gain, True).intervals(cov_type="HAC").p_value[0]
+    return (
+        LeastSquares(np.empty((len(gain), 0)), gain, True).intervals(0.95, Errors("HAC")).p_value[0]
+    )
 
 
 def autoregression(equation: Equation) -> Equation:

@@ -8,8 +8,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from sparsefit.inference.least_squares import LeastSquares
-from sparsefit.inference.linear_fit import Intervals, t_intervals
-from sparsefit.inference.sample import is_crowded
+from sparsefit.inference.linear_fit import Errors, Intervals, t_intervals
+from sparsefit.methods.adaptive.first_stage import is_crowded
 from sparsefit.methods.adaptive.series.dates import show
 from sparsefit.methods.adaptive.series.history import History
 from sparsefit.methods.adaptive.series.terms import Terms
@@ -67,7 +67,7 @@ class Equation:
         )
         refit = self.refit()
         cov_type = "HAC" if self.horizon > 1 else "classical"  # the errors then overlap
-        estimation, _ = refit.standard_errors(cov_type, contrasts=gradient)
+        estimation, _ = refit.combined(gradient).standard_errors(Errors(cov_type))
         noise = np.sum(self.residuals() ** 2) / refit.df_resid
         noise = max(noise, self._held_out_error() - noise * refit.rank / refit.n)
         impulse_response = self._recurse(np.eye(1, len(dates))[0])

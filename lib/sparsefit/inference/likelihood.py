@@ -1,0 +1,72 @@
+"""Logistic and Poisson regression without a penalty, as weighted least squares at the optimum."""
+
+import numpy as np
+
+from sparsefit.inference.least_squares import LeastSquares, centred_with_constant
+from sparsefit.solver.arrays import Floats
+from sparsefit.solver.losses import Loss
+from sparsefit.solver.rank import whitener
+from sparsefit.solver.unpenalized import firth, maximum_likelihood
+
+#: Maximum likelihood is kept, to agree with other programs, if Firth's correction would move no
+#: estimate by more than this many standard errors.
+NEGLIGIBLE_BIAS = 0.1
+
+#: A likelihood on all terms needs this many events for each of them.
+EVENTS_PER_TERM = 2.0
+
+
+def count_events(loss: Loss, counts: Floats | None = None) -> float:
+    """Return the number of observations of the rarer class, or of those with a count."""
+    zeros, events = np.bincount(loss.y > 0, counts, minlength=2)
+    return float(min(events, zeros) if loss.has_classes else events)
+
+
+def likelihood_fit(X: Floats, loss: Loss, intercept: bool, reduce_bias: bool) -> LeastSquares:
+    """Fit by maximum likelihood, or by Firth's method where that has no maximum or is biased."""
+    n = len(X)
+    design = (centred_with_constant(X)[0] if intercept else X).T
+    free = whitener(design, loss.weights) @ design
+    best = maximum_likelihood(loss, free)
+    if not best.is_separated:
+        fit = linearised(X, loss, best.eta, intercept)
+        if not (reduce_bias and loss.has_classes and _is_biased(fit, loss, best.eta)):
+            return fit
+    # Rates may be far smaller than counts, and Firth's half observations must shrink with them.
+    _, residual, curvature = loss.expand(best.eta)
+    dispersion = 1.0
+    if not loss.has_classes and (loss.y % 1).any():
+        dispersion = float(np.sum(residual**2 / loss.weights) / curvature.sum()) or 1.0
+    return linearised(X, loss, firth(loss, free, n / dispersion).eta, intercept)
+
+
+def working_response(loss: Loss, eta: Floats) -> tuple[Floats, Floats]:
+    """Return the response and the weights of the least squares that matches the loss near eta."""
+    _, residual, curvature = loss.expand(eta)
+    curvature = np.maximum(curvature, 1e-30 * curvature.max() + 1e-300)
+    return eta - loss.offset + residual / curvature, len(eta) * curvature
+
+
+def linearised(X: Floats, loss: Loss, eta: Floats, intercept: bool) -> LeastSquares:
+    """Return the fit whose predictor is eta, with the influence and residuals that hold near it."""
+    response, weights = working_response(loss, eta)
+    fit = LeastSquares(X, response, intercept, weights)
+    fit.coef = np.sqrt(weights) * (eta - loss.offset) @ fit.influence
+    fit.noise, fit.predictor = (1.0, np.inf), eta
+    return fit
+
+
+def _is_biased(fit: LeastSquares, loss: Loss, eta: Floats) -> bool:
+    assert fit.weights is not None
+    leverage = np.vecdot(fit.basis, fit.basis)
+    shift = leverage * (0.5 - loss.mean(eta)) / np.sqrt(fit.weights) @ fit.influence
+    return bool((shift**2 > NEGLIGIBLE_BIAS**2 * np.vecdot(fit.influence.T, fit.influence.T)).any())
+
+
+def open_ends(X: Floats, loss: Loss) -> Floats:
+    """Return 1 or -1 for a column whose coefficient fits ever better towards that infinity."""
+    if loss.has_classes:
+        yes, no = X[loss.y > 0], X[loss.y == 0]
+        return 1.0 * (yes.min(0) >= no.max(0)) - 1.0 * (yes.max(0) <= no.min(0))
+    counted = X[loss.y > 0]
+    return 1.0 * (counted >= X.max(0)).all(0) - 1.0 * (counted <= X.min(0)).all(0)
