@@ -38,7 +38,7 @@ def with_peers(rng):
 
 def with_estimator(rng):
     model = sf.AdaptiveLasso(fit_intercept=False).fit(*SETTINGS[1].sample(N_ROWS, rng))
-    table = model.summary()
+    table = model.summary(cov_type="HC3")
     return [model.coef_, table["ci_low"].to_numpy(), table["ci_high"].to_numpy()]
 
 

@@ -126,3 +126,11 @@ def test_units_and_order_change_no_pvalue(cov_type):
     changed = ((X + 1e4) * np.geomspace(1e-8, 1e8, 100))[:, order]
     found = table(changed, y * 1e8, forced[order], **options)
     np.testing.assert_allclose(found["p_value"][:100], expected.iloc[order], rtol=1e-5)
+
+
+def test_an_intercept_far_from_the_data_is_wide_and_covers():
+    X, _, truth = sample(6, n=40, p=400)
+    rng = np.random.default_rng(0)
+    X = X * rng.uniform(0.01, 1, 400) + rng.uniform(5, 12, 400)
+    found = table(X, 2 + X @ truth[:-1] + rng.standard_normal(40), terms="intercept")
+    assert covers(found, 2).all() and found["std_err"].iloc[0] > 1

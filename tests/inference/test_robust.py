@@ -4,10 +4,10 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import linalg, signal, stats
 
+from sparsefit.inference.clusters import ClusterSandwich
 from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.inference.linear_fit import Errors
 from sparsefit.inference.multiple_testing import adjust_pvalues
-from sparsefit.inference.robust import ClusterSandwich, Sandwich
 from sparsefit.inference.serial import fit_spectrum
 
 
@@ -47,7 +47,7 @@ def test_a_lone_dummy_gets_welchs_standard_error(rng):
 def test_degrees_of_freedom_never_exceed_satterthwaites(rng):
     X = rng.lognormal(size=(40, 8))
     fit = LeastSquares(X, rng.standard_normal(40))
-    df = Sandwich(fit.influence, fit.residuals, fit.basis).variances()[1]
+    df = fit.standard_errors(Errors())[1]
     exact = np.array([satterthwaite(X, np.arange(40), j, np.eye(40)) for j in range(8)])
     assert (df <= exact).all() and np.median(df / exact) > 0.6
 
@@ -56,11 +56,11 @@ def test_degrees_of_freedom_of_few_clusters_are_satterthwaites(rng):
     groups = np.repeat(np.arange(7), [3, 5, 8, 8, 10, 20, 30])
     X = np.c_[rng.standard_normal(7)[groups], rng.standard_normal((84, 3)), np.ones(84)]
     fit = LeastSquares(X, rng.standard_normal(7)[groups] + rng.standard_normal(84))
-    sandwich = ClusterSandwich(fit.influence, fit.residuals, fit.basis, groups)
+    sandwich = ClusterSandwich(fit.residuals, fit.basis, groups)
     assert 0.1 < sandwich.rho < 0.9
     correlation = sandwich.rho * (groups == groups[:, None]) + (1 - sandwich.rho) * np.eye(84)
     exact = [satterthwaite(X, groups, j, correlation) for j in range(5)]
-    assert_allclose(sandwich.variances()[1], exact)
+    assert_allclose(sandwich.variances(fit.influence)[1], exact)
 
 
 @pytest.mark.parametrize("noise", ["standard_normal", "exponential"])
@@ -133,3 +133,20 @@ def test_joint_tests_hold_their_level(rng, cov_type):
         fit = LeastSquares(X, np.abs(X[:, 0]) * rng.standard_normal(150), True)
         rejected.append(fit.combined(np.eye(6, 11)).wald_test(Errors(cov_type, groups)).p_value)
     assert 0.015 < np.mean(np.array(rejected) < 0.05) < 0.08
+
+
+def test_a_clusters_own_effect_is_unbounded_and_the_slopes_are_not(rng):
+    unit = np.arange(120) // 6
+    X = np.c_[rng.standard_normal(120), np.eye(20)[unit, 1:]]
+    fit = LeastSquares(X, rng.standard_normal(120), True)
+    found = fit.intervals(0.95, Errors("cluster-robust", unit))
+    assert np.isfinite(found.ci_high).tolist() == [True] + [False] * 20
+    assert np.isnan(found.p_value[1:]).all() and np.isfinite(found.estimate).all()
+
+
+def test_more_restrictions_than_clusters_fall_back_on_bonferroni(rng):
+    X, errors = rng.standard_normal((300, 10)), Errors("cluster-robust", np.arange(300) % 8)
+    fit = LeastSquares(X, X[:, 0] + rng.standard_normal(300))
+    test = fit.wald_test(errors)
+    assert np.isnan(test.statistic)
+    assert test.p_value == pytest.approx(10 * fit.intervals(0.95, errors).p_value.min())

@@ -14,6 +14,7 @@ from sparsefit.fitting.problem import Problem
 from sparsefit.inference.least_squares import centred_with_constant
 from sparsefit.solver.arrays import Floats, Indices
 from sparsefit.solver.design import Design
+from sparsefit.solver.driver import SizeLimit
 from sparsefit.solver.losses import Gaussian
 from sparsefit.solver.penalties import L1
 from sparsefit.solver.rank import DEPENDENT, pivoted_root, whitener
@@ -40,6 +41,9 @@ MANY_SIGNALS = 15
 
 #: At a level of 1, which very few rows can give, the lasso would overlook even a duplicate.
 MAX_LEVEL = 0.9
+
+#: A lasso stops at this share of the rows, so that a regression on its columns has residuals.
+MOST_SELECTED = 0.6
 
 #: Up to this many columns, one Gram matrix (32 MB) serves every regression after the first few.
 MAX_GRAM_COLUMNS, USES_FOR_GRAM = 2000, 10
@@ -90,8 +94,8 @@ class Columns:
         if copies.any():  # the solver would only reach them by driving alpha to zero
             return np.flatnonzero(copies)
         level = min(share * self.chance / np.sqrt(self.df), MAX_LEVEL)
-        problem = Problem(design, L1(weights))
-        return np.flatnonzero(problem.coefficients(problem.scaled(level)))
+        problem, limit = Problem(design, L1(weights)), SizeLimit(MOST_SELECTED * self.df)
+        return np.flatnonzero(problem.coefficients(problem.scaled(level, limit)))
 
 
 def factor_weights(columns: Columns) -> Floats:

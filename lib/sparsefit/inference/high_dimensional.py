@@ -14,7 +14,7 @@ from sparsefit.inference.controls import (
     unexplained,
 )
 from sparsefit.inference.least_squares import LeastSquares, centred_with_constant
-from sparsefit.inference.likelihood import working_response
+from sparsefit.inference.likelihood import newton_step, working_response
 from sparsefit.inference.linear_fit import LinearFit
 from sparsefit.inference.models import FullModel
 from sparsefit.inference.serial import autocorrelations, quasi_differences
@@ -28,9 +28,9 @@ BUDGET = 16.0
 #: But never to more than these shares of the rows and of the columns, or the width would triple.
 MOST_OF_ROWS, MOST_OF_COLUMNS = 1.15, 0.46
 
-#: In a time series the controls and the errors are not independent, and the choice of controls
-#: makes an estimate this many times as variable as its regression shows.
-SERIAL_INFLATION = 1.15
+#: The controls of a lag of y depend on the errors, which makes its estimate this many times as
+#: variable as its regression shows.
+OWN_LAG_INFLATION = 1.15
 
 #: A likelihood is linearised at its latest fit, and the signals chosen anew, at most so often.
 MOST_ROUNDS = 5
@@ -71,51 +71,49 @@ class DoubleSelection(FullModel):
             return np.hstack([contrasts[:, columns], unused, contrasts[:, self.X.shape[1] :]])
 
         response, weights = self._linearised(design(columns))
-        shares = [self._share(len(contrasts), np.flatnonzero(row)) for row in contrasts]
         is_plain = len(block) == np.count_nonzero(contrasts) == 1 and not self._fixed[block[0]]
-        if is_plain and self.loss.is_quadratic:
-            neighbours = self._candidates.lasso_support(
-                self._candidates.X[:, block[0]], shares[0], block
-            )
+        if is_plain and self.loss.is_quadratic and not self.structure.is_serial:
+            others = self._candidates
+            neighbours = others.lasso_support(others.X[:, block[0]], self._share(1), block)
         else:
             short = LeastSquares(design(known), response, self.intercept, weights)
-            neighbours = self._neighbours(short, restricted(known), shares, known)
+            neighbours = self._neighbours(short, restricted(known), known)
         columns = np.union1d(columns, neighbours)
         if self.loss.is_quadratic:
             fit = self.regress(design(columns), columns)
         else:  # One Newton step: a full fit would change the weights that the neighbours suit.
-            fit = LeastSquares(design(columns), response, self.intercept, weights)
+            fit = newton_step(design(columns), response, weights, self.intercept)
             fit.noise = (len(response) / max(fit.df_resid, 1)) ** 0.5, np.inf  # for the crowding
+        fit.influence[:, np.flatnonzero(self._is_own_lag[columns])] *= OWN_LAG_INFLATION
         answer = fit.combined(restricted(columns))
-        if self.structure.is_serial:
-            answer.influence *= SERIAL_INFLATION
+        answer.identified &= self.loss.is_quadratic or bool(self.loss.y.any())
         if self.all_terms is not None:
             answer.identified &= self.all_terms.estimable(contrasts)
         return answer, columns
 
-    def _neighbours(
-        self, fit: LeastSquares, contrasts: Floats, shares: list[float], known: Indices
-    ) -> Indices:
+    def _neighbours(self, fit: LeastSquares, contrasts: Floats, known: Indices) -> Indices:
         """Return the columns that predict any contrast's part of a fit's design, given the rest."""
         assert fit.weights is not None
-        found, X = [NOTHING], self._centred * np.sqrt(fit.weights)[:, None]
-        if not self.intercept or contrasts[:, -1].any():
-            X = self.X * np.sqrt(fit.weights)[:, None]
-        for target, share, is_known in zip(
-            contrasts @ fit.influence.T, shares, fit.estimable(contrasts)
-        ):
-            if not is_known:
-                continue
+        is_level = self.intercept and contrasts[:, -1].any()
+        X = (self.X if is_level else self._centred) * np.sqrt(fit.weights)[:, None]
+        found, is_serial = [NOTHING], self.structure.is_serial
+        for contrast in contrasts[fit.estimable(contrasts)]:
+            target = fit.influence @ contrast
             target /= np.abs(target).max()
             rest = fit.basis @ np.linalg.svd((target @ fit.basis)[None])[2][1:].T
+            share = 1.0 if is_serial else self._share(len(contrasts))
             found.append(Columns(X, rest).lasso_support(target, share, known))
+            # A series may hold past errors. A persistent column that fitted those by chance would
+            # fit the present ones too, and bias it. So weak ties are sought among the shocks, with
+            # half the budget; and not at all for y's own lags, which are made of past errors.
+            if is_serial and not contrast[: len(known)][self._is_own_lag[known]].any():
+                target = unexplained(rest, quasi_differences(target, autocorrelations(target)))
+                share = self._share(2 * len(contrasts))
+                found.append(Columns(self._shocks, rest).lasso_support(target, share, known))
         return np.unique(np.concatenate(found))
 
-    def _share(self, n_targets: int, asked: Indices) -> float:
+    def _share(self, n_targets: int) -> float:
         """The level of a term's lasso, as a share of the universal one."""
-        # A lag of y holds past errors, so a column that fits it by chance would bias it.
-        if np.isin(asked, self.structure.companions(NOTHING)).any():
-            return 1.0
         columns = self._candidates
         budget = min(BUDGET * columns.df**0.5, MOST_OF_ROWS * columns.df)
         each = min(budget / max(columns.usable.sum(), 1), MOST_OF_COLUMNS) / n_targets
@@ -127,25 +125,30 @@ class DoubleSelection(FullModel):
         if self.loss.is_quadratic:
             return self.loss.y, self.loss.weights * len(design)
         fit = self.regress(design, NOTHING)
-        weights = working_response(self.loss, fit.predictor)[1]
-        return fit.predictor - self.loss.offset + fit.residuals / np.sqrt(weights), weights
+        response, weights = working_response(self.loss, fit.predictor)
+        left = newton_step(design, response, weights, self.intercept).residuals
+        return fit.predictor - self.loss.offset + left / np.sqrt(weights), weights
+
+    @lazy
+    def _is_own_lag(self) -> Mask:
+        return np.isin(np.arange(self.X.shape[1]), self.structure.companions(NOTHING))
 
     @lazy
     def _fixed(self) -> Mask:
-        fixed = self.forced.copy()
-        fixed[self.structure.companions(NOTHING)] = True
-        return fixed
+        return self.forced | self._is_own_lag
 
     @lazy
     def _centred(self) -> Floats:
         return centred_with_constant(self.X)[0][:, :-1] if self.intercept else self.X
 
     @lazy
+    def _shocks(self) -> Floats:
+        return quasi_differences(self._centred, autocorrelations(self._centred))
+
+    @lazy
     def _factors(self) -> Floats:
         """The common factors, as combinations of the columns."""
-        X = self._centred
-        if self.structure.is_serial:  # Persistence would pass for common factors.
-            X = quasi_differences(X, autocorrelations(X))
+        X = self._shocks if self.structure.is_serial else self._centred  # Persistence is no factor.
         weights = self._linearised(X[:, self._fixed])[1]
         return factor_weights(self._clear_of(X, X[:, :0], weights))
 

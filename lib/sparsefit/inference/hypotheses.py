@@ -1,7 +1,7 @@
 """Reads the terms and the contrasts that a user asks about."""
 
 from collections.abc import Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -66,8 +66,10 @@ def _weights_by_term(hypothesis: Any, names: pd.Index, p: int) -> list[tuple[Ind
     rows: Any = [hypothesis] if is_one else [] if hypothesis is None else hypothesis
     if all(isinstance(row, Mapping) for row in rows):
         return [(read_terms(list(row), names, p, "A contrast"), list(row.values())) for row in rows]
-    if all(isinstance(row, float | np.floating) for row in rows):
-        rows = [list(rows)]
+    if all(isinstance(row, Real) and not isinstance(row, bool) for row in rows):
+        are_positions = all(isinstance(row, Integral) and int(row) >= 0 for row in rows)
+        if not (are_positions and (len(set(rows)) == len(rows) or len(rows) < p)):
+            rows = [list(rows)]
     if all(isinstance(row, list | np.ndarray) for row in rows):
         for row in (row for row in rows if len(row) not in (p, len(names))):
             raise ValueError(f"A contrast has {len(row)} weights, for {p} features. {_HINT}")

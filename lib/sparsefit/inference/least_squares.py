@@ -1,12 +1,16 @@
 """Least squares on the full model, for designs of any rank. Arrays in, arrays out."""
 
 import numpy as np
+from scipy import linalg
 
 from sparsefit.inference.linear_fit import LinearFit
 from sparsefit.solver.rank import independent, stable_inverse_root
 
 #: A larger share in an exact dependence is never put down to rounding.
 MAX_NULL_SHARE = 1e-4
+
+#: Residuals below this share of the response are rounding error, which must not be tested against.
+EXACT = 1e-11
 
 
 class LeastSquares(LinearFit):
@@ -32,6 +36,7 @@ class LeastSquares(LinearFit):
         residuals = y - y_mean
         if weights is not None:  # Residuals and influence are then those of the rescaled rows.
             design, residuals = design * np.sqrt(weights)[:, None], residuals * np.sqrt(weights)
+        size = linalg.norm(residuals, check_finite=False)
         self.gram = design.T @ design
         self._root, self._null, self._rounding = _inverse_root(design, self.gram)
         self.rank = self._root.shape[1]
@@ -47,6 +52,15 @@ class LeastSquares(LinearFit):
             coef[-1] += y_mean
         known = self.estimable(np.eye(len(coef))) if self._null.size else np.ones(len(coef), bool)
         super().__init__(coef, (root @ basis.T).T, known, residuals, basis)
+        self.drop_rounding(size)
+
+    def drop_rounding(self, size: float) -> None:
+        """If a response of this length is fitted exactly, zero what is only rounding error."""
+        if linalg.norm(self.residuals, check_finite=False) <= EXACT * size:
+            self.residuals[:] = 0.0
+            self.coef[
+                np.abs(self.coef) <= EXACT * size * np.linalg.norm(self.influence, axis=0)
+            ] = 0
 
     def estimable(self, contrasts: np.ndarray) -> np.ndarray:
         """Tell whether the data determine each entry of ``contrasts @ coef``."""

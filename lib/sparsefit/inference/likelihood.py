@@ -24,9 +24,7 @@ def count_events(loss: Loss, counts: Floats | None = None) -> float:
 
 def likelihood_fit(X: Floats, loss: Loss, intercept: bool, reduce_bias: bool) -> LeastSquares:
     """Fit by maximum likelihood, or by Firth's method where that has no maximum or is biased."""
-    n = len(X)
-    design = (centred_with_constant(X)[0] if intercept else X).T
-    free = whitener(design, loss.weights) @ design
+    n, free = len(X), _orthonormal(X, loss, intercept)
     best = maximum_likelihood(loss, free)
     if not best.is_separated:
         fit = linearised(X, loss, best.eta, intercept)
@@ -37,7 +35,40 @@ def likelihood_fit(X: Floats, loss: Loss, intercept: bool, reduce_bias: bool) ->
     dispersion = 1.0
     if not loss.has_classes and (loss.y % 1).any():
         dispersion = float(np.sum(residual**2 / loss.weights) / curvature.sum()) or 1.0
-    return linearised(X, loss, firth(loss, free, n / dispersion).eta, intercept)
+    fit = linearised(X, loss, firth(loss, free, n / dispersion).eta, intercept)
+    return fit if loss.has_classes else _without_empty_rows(fit, loss, curvature)
+
+
+def _without_empty_rows(fit: LeastSquares, loss: Loss, curvature: Floats) -> LeastSquares:
+    """Give a Firth fit of counts the maximum-likelihood estimates that are finite after all.
+
+    Rows that some coefficient can drive to a mean of zero say nothing about the others, but
+    Firth's pseudo-counts in them would pass for evidence.
+    """
+    X, n = fit.X, fit.n
+    kept = (loss.y > 0) | (curvature > 1e-9 * curvature.sum())
+    if kept.all() or not loss.y.any():
+        return fit
+    rest = type(loss)(loss.y[kept], loss.weights[kept] * n / kept.sum(), loss.offset[kept])
+    part = likelihood_fit(X[kept], rest, fit.intercept, False)
+    if part.df_resid < 1:
+        return fit
+    finite, basis = part.identified, np.zeros((n, part.rank))
+    fit.coef[finite], fit.residuals[kept], basis[kept] = (
+        part.coef[finite],
+        part.residuals,
+        part.basis,
+    )
+    fit.influence[:, finite] = 0.0
+    fit.influence[np.ix_(kept, finite)] = part.influence[:, finite]
+    lost = np.linalg.svd(fit.basis * ~kept[:, None], full_matrices=False)[0]
+    fit.basis = np.hstack([basis, lost[:, : fit.rank - part.rank]])
+    return fit
+
+
+def _orthonormal(X: Floats, loss: Loss, intercept: bool) -> Floats:
+    design = (centred_with_constant(X)[0] if intercept else X).T
+    return whitener(design, loss.weights) @ design
 
 
 def working_response(loss: Loss, eta: Floats) -> tuple[Floats, Floats]:
@@ -50,9 +81,18 @@ def working_response(loss: Loss, eta: Floats) -> tuple[Floats, Floats]:
 def linearised(X: Floats, loss: Loss, eta: Floats, intercept: bool) -> LeastSquares:
     """Return the fit whose predictor is eta, with the influence and residuals that hold near it."""
     response, weights = working_response(loss, eta)
+    fit = newton_step(X, response, weights, intercept)
+    fit.coef, fit.predictor = np.sqrt(weights) * (eta - loss.offset) @ fit.influence, eta
+    fit.drop_rounding(np.sqrt(weights.sum()))
+    fit.identified &= bool(loss.y.any())
+    return fit
+
+
+def newton_step(X: Floats, response: Floats, weights: Floats, intercept: bool) -> LeastSquares:
+    """Return least squares on a working response, whose errors have a variance of one."""
     fit = LeastSquares(X, response, intercept, weights)
-    fit.coef = np.sqrt(weights) * (eta - loss.offset) @ fit.influence
-    fit.noise, fit.predictor = (1.0, np.inf), eta
+    fit.noise = 1.0, np.inf
+    fit.drop_rounding(np.sqrt(weights.sum()))  # A predictor is rounded as numbers near one are.
     return fit
 
 

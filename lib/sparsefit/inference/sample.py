@@ -27,6 +27,9 @@ SPARE_SHARE, SPARE_ROWS = 0.2, 100
 #: In a time series the bias grows with the number of terms, and the correction needs this share.
 SERIAL_SPARE_SHARE = 0.3
 
+#: A column is rare if no more than this share of the rows differ from the rest.
+RARE = 0.05
+
 #: So few terms are no high-dimensional problem, however few the rows: sparsity would be a guess.
 FEW_TERMS = 20
 
@@ -112,7 +115,12 @@ class Sample:
         if rank - full.intercept <= FEW_TERMS or full.forced.all():
             return True
         if not full.loss.is_quadratic:
-            return count_events(full.loss) >= EVENTS_PER_TERM * rank
+            # Fixed effects are not sparse, and each uses up only its own few rows.
+            rare = np.count_nonzero(np.median(full.X, axis=0) != full.X, axis=0) <= RARE * len(
+                full.X
+            )
+            if count_events(full.loss) < EVENTS_PER_TERM * (rank - np.count_nonzero(rare)):
+                return False
         n, share = len(full.X), SERIAL_SPARE_SHARE if self.structure.is_serial else SPARE_SHARE
         return n - rank >= min(share * n, SPARE_ROWS)
 

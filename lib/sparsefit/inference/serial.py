@@ -5,11 +5,10 @@ frequency. A regression takes up a share of each frequency, its leverage there. 
 regressors take most of the lowest ones, which is why sums of residual autocovariances fall short.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import fft
 
+from sparsefit.inference.robust import Sandwich
 from sparsefit.inference.variances import sum_of_squares
 from sparsefit.solver.arrays import Floats, inverse
 
@@ -23,28 +22,37 @@ LONGEST_LAG = 1.6
 MOST_STEPS = 30
 
 
-class Whitened(NamedTuple):
-    """The same estimates, written as sums of uncorrelated shocks."""
+class SerialSandwich(Sandwich):
+    """The sandwich for the uncorrelated shocks that lie behind the errors."""
 
-    influence: Floats
-    shocks: Floats
-    df: Floats  #: what estimating the spectrum leaves to each estimate's variance
+    def __init__(self, residuals: Floats, basis: Floats) -> None:
+        errors, left = _cosines(residuals), np.maximum(1 - sum_of_squares(_cosines(basis).T), 0)
+        self.spectrum, slopes = fit_spectrum(errors**2, left)
+        self.slopes = slopes - left @ slopes / left.sum()  # Its level is the sandwich's affair.
+        self.uncertainty = np.linalg.pinv(self.slopes.T * left @ self.slopes, hermitian=True)
+        super().__init__(_from_cosines(errors / np.sqrt(self.spectrum)), basis)
 
+    def variances(self, influence: Floats) -> tuple[Floats, Floats]:
+        weights = self._weights(influence)
+        variance, df = super().variances(_from_cosines(weights))
+        # The spectrum is an estimate too: the delta method, for the logarithm of each variance.
+        gradient = self.slopes.T @ weights**2 * inverse(sum_of_squares(weights))
+        spread = np.vecdot(gradient.T, (self.uncertainty @ gradient).T)
+        return variance, np.maximum(1 / (1 / df + spread), 1)
 
-def whiten(influence: Floats, residuals: Floats, basis: Floats) -> Whitened:
-    """Divide the residuals by the root of their spectrum, and multiply the influence by it."""
-    errors, weights = _cosines(residuals), _cosines(influence)
-    left = np.maximum(1 - sum_of_squares(_cosines(basis).T), 0)
-    spectrum, slopes = fit_spectrum(errors**2, left)
-    weights *= np.sqrt(spectrum)[:, None]
-    # The delta method, for the logarithm of each variance. Its level is the sandwich's affair.
-    slopes = slopes - left @ slopes / left.sum()
-    gradient = slopes.T @ weights**2 * inverse(sum_of_squares(weights))
-    spread = np.vecdot(gradient.T, (np.linalg.pinv(slopes.T * left @ slopes) @ gradient).T)
-    influence, shocks = (
-        fft.idct(a, axis=0, norm="ortho") for a in (weights, errors / spectrum**0.5)
-    )
-    return Whitened(influence, shocks, 1 / np.maximum(spread, 1e-12))
+    def axes(self, influence: Floats) -> Floats:
+        return super().axes(_from_cosines(self._weights(influence)))
+
+    def joint_gain(self, influence: Floats) -> float:
+        return super().joint_gain(_from_cosines(self._weights(influence)))
+
+    def autocovariances(self, count: int) -> Floats:
+        """Return those of the errors, from lag 0 on."""
+        return self.noise * fft.irfft(np.append(self.spectrum, self.spectrum[-1]))[:count]
+
+    def _weights(self, influence: Floats) -> Floats:
+        """The weight of each frequency of the shocks in each estimate."""
+        return _cosines(influence) * np.sqrt(self.spectrum)[:, None]
 
 
 def fit_spectrum(power: Floats, left: Floats) -> tuple[Floats, Floats]:
@@ -105,3 +113,7 @@ def quasi_differences(series: Floats, rho: Floats) -> Floats:
 
 def _cosines(values: Floats) -> Floats:
     return fft.dct(values, axis=0, norm="ortho")
+
+
+def _from_cosines(values: Floats) -> Floats:
+    return fft.idct(values, axis=0, norm="ortho")

@@ -78,8 +78,9 @@ class Summarised:
         method : {"auto", "least_squares", "likelihood", "high_dimensional", "paper"}
             "auto" fits all features at once while that leaves a fifth of the rows, or 100, to
             spare (30% in a time series), or while there are 20 features or fewer. A
-            likelihood needs two events for each term; it is maximised by Firth's method if the
-            plain estimates are infinite or visibly biased. Otherwise "auto" is double selection
+            likelihood needs two events for each term too, rare dummies aside; it is maximised by
+            Firth's method where the plain estimates are infinite or, for yes/no outcomes, visibly
+            biased. Otherwise "auto" is double selection
             ("high_dimensional"), which assumes that few features matter for y. "paper" gives the
             Gaussian adaptive lasso the intervals and the test of Audrino and Camponovo (2013),
             with HC0 errors by default. They can fail badly.
@@ -100,9 +101,10 @@ class Summarised:
             One row for each feature, then the intercept. ``coef`` and ``selected`` describe the
             sparse fit. The interval from ``ci_low`` to ``ci_high`` surrounds ``estimate``, which
             has ``std_err`` and ``p_value``. ``method`` says how the row was obtained; or that the
-            term is "not identified", and these are NaN; or that it separates y, and one end is
-            infinite. "paper" adds ``uncorrected_low`` and ``uncorrected_high``, which omit the bias
-            term, and the test's ``full_std_err``; it has no interval for a dropped feature.
+            term is "not identified", and these are NaN; or why an end is infinite: the term
+            separates y, or is the fixed effect of a cluster. "paper" adds ``uncorrected_low`` and
+            ``uncorrected_high``, which omit the bias term, and the test's ``full_std_err``; it has
+            no interval for a dropped feature.
         """
         names, level = self._term_names(), check_level(level)
         check_option("adjust", adjust, (None, *ADJUSTMENTS))
@@ -165,8 +167,9 @@ class Summarised:
         -------
         Series
             The F ``statistic``, ``df_num``, ``df_denom`` and ``p_value``. A single restriction also
-            gets its ``estimate``, ``std_err``, ``ci_low`` and ``ci_high``. They are NaN if it is
-            not identified, or if the restrictions outnumber the variance's degrees of freedom.
+            gets its ``estimate``, ``std_err``, ``ci_low`` and ``ci_high``. All are NaN if a
+            restriction is not identified. Where a default variance leaves F few degrees of freedom
+            or none, ``p_value`` also draws on Bonferroni's test of the restrictions one by one.
         """
         names, level = self._term_names(), check_level(level)
         contrasts, values = read_contrasts(hypothesis, value, names, self._schema.n_features)
@@ -207,6 +210,8 @@ class Summarised:
         size = model.X.shape[1] + model.intercept
 
         def answer(terms: Indices) -> tuple[Intervals, Indices]:
+            if len(terms) == size > 1 and (terms[1:] > terms[:-1]).all():
+                return model.whole.intervals(level, errors), terms[: model.X.shape[1]]
             contrasts = np.zeros((len(terms), size))
             contrasts[np.arange(len(terms)), terms] = 1
             fit, held = model.estimate(contrasts)

@@ -23,6 +23,7 @@ LABELS = {
     "paper": "paper, {}, assumes correct selection",
 }
 UNKNOWN, SEPARATED = "not identified", "separates y, so one end is open"
+UNBOUNDED = "a cluster's own level, whose variance is unknown"
 
 
 def summary_table(
@@ -35,7 +36,7 @@ def summary_table(
 ) -> pd.DataFrame:
     """Lay out numeric columns between the sparse estimate and how each row was obtained."""
     header, label = _header(*columns).view(), LABELS[attrs["method"]].format(attrs["cov_type"])
-    kinds = np.isnan(columns["p_value"]) + np.int8(2) * is_open
+    kinds = np.isnan(columns["p_value"]) + np.int8(2) * (is_open | np.isinf(columns["std_err"]))
     method = _labels(label, kinds.tobytes()).copy()
     numbers = np.array([coef, *columns.values()])
     if create_dataframe_from_blocks is None:
@@ -68,7 +69,9 @@ def _header(*numeric: str) -> pd.Index:
 
 @lru_cache(maxsize=8)
 def _labels(label: str, kinds: bytes) -> Any:
-    return pd.Series(np.array([label, UNKNOWN, SEPARATED])[np.frombuffer(kinds, np.int8)]).array
+    return pd.Series(
+        np.array([label, UNKNOWN, SEPARATED, UNBOUNDED])[np.frombuffer(kinds, np.int8)]
+    ).array
 
 
 def interval_columns(intervals: Any) -> dict[str, Floats]:

@@ -117,3 +117,25 @@ def test_gaussian_options_are_refused():
         model("poisson", first_stage="ridge").fit(X, y)
     with pytest.raises(ValueError, match="'likelihood'"):
         model("poisson").fit(X, y).summary(method="paper")
+
+
+def test_units_without_counts_say_nothing_of_a_slope():
+    rng, unit = np.random.default_rng(0), np.arange(200) // 2
+    level = rng.standard_normal(100)[unit]
+    X = pd.get_dummies(unit, prefix="unit", drop_first=True).assign(x=level + rng.normal(size=200))
+    y = rng.poisson(np.exp(0.5 * level - 0.5))
+    row = model("poisson").fit(X, y).summary(terms="x", cov_type="classical").iloc[0]
+    pairs, change = y.reshape(-1, 2), np.diff(X["x"].to_numpy().reshape(-1, 2))
+    counted = pairs.any(axis=1)
+    conditional = sm.GLM(pairs[counted, ::-1], change[counted], sm.families.Binomial()).fit()
+    assert_allclose(
+        [row["estimate"], row["std_err"]], np.r_[conditional.params, conditional.bse], 1e-5
+    )
+
+
+@pytest.mark.parametrize("shape", [(100, 3), (40, 60)])
+@pytest.mark.parametrize("count", [0, 3])
+def test_constant_counts_show_no_effect(shape, count):
+    X, y = draw("poisson", *shape)
+    table = model("poisson").fit(X, 0 * y + count).summary(terms=[0, 1, 2])
+    assert not (table["p_value"] < 0.5).any()

@@ -41,6 +41,11 @@ def test_a_unit_root_is_covered(rng, options):
     assert np.mean([covers(fit(None, y, 1, **options).summary(), 1) for y in walks]) > 0.9
 
 
+def test_a_seasonal_unit_root_is_covered(rng):
+    walks = rng.standard_normal((100, 45, 4)).cumsum(axis=1).reshape(100, -1)
+    assert np.mean([covers(fit(None, y, 4, seasonal=4).summary(terms=3), 1) for y in walks]) > 0.85
+
+
 def test_a_persistent_predictor_whose_shocks_move_with_the_errors(rng):
     estimates, covered = [], []
     for shocks, noise in rng.standard_normal((150, 2, 150)):

@@ -221,7 +221,7 @@ def test_a_long_summary_shows_its_progress(capsys):
         ("v0", 1, "v0 = 1"),
         ({"v0": 1, "v1": 2}, 0, "v0 + 2 * v1 = 0"),
         (pd.Series({"v0": 1, "v1": 2}), 0, "v0 + 2 * v1 = 0"),
-        ([1.0, 2.0, 0.0, 0.0, 0.0, 0.0], 0, "v0 + 2 * v1 = 0"),
+        (np.array([1, 2, 0, 0, 0, 0]), 0, "v0 + 2 * v1 = 0"),
         ([{"v2": 1, "v3": -1}, {"intercept": 1}], [0, 1], "v2 = v3, const = 1"),
         (np.eye(6)[[2, 5]], 0, "v2 = 0, v5 = 0"),
     ],
@@ -253,7 +253,7 @@ def test_a_contrast_of_levels_is_identified_where_the_levels_are_not():
     "hypothesis, message",
     [
         ("v0 = v1", "weights by term"),
-        ([1, -1, 0, 0, 0, 0], "weights by term"),
+        ([1, -1], "2 weights"),
         ([[1, -1]], "2 weights"),
         ({"v0": 0}, "empty"),
         ({"v0": np.nan}, "contrast"),
@@ -265,3 +265,10 @@ def test_a_contrast_of_levels_is_identified_where_the_levels_are_not():
 def test_bad_hypotheses_are_named(hypothesis, message):
     with pytest.raises(ValueError, match=message):
         AdaptiveLasso().fit(*draw()).wald_test(hypothesis)
+
+
+@pytest.mark.parametrize("shape", [(120, 6), (50, 80)])
+def test_an_exact_fit_finds_nothing_in_its_rounding_errors(shape):
+    X, _ = draw(*shape)
+    p_values = summary(X, 2 * X["v3"])["p_value"]
+    assert p_values["v3"] < 1e-100 and (p_values.drop("v3") == 1).all()

@@ -223,8 +223,7 @@ class AdaptiveARDL(BaseEstimator):
 
         Returns the F ``statistic``, ``df_num``, ``df_denom`` and ``p_value``: a row for every
         series, or one test of all the series that ``variable`` names. With no lag 0 this is a test
-        of Granger causality. The result is NaN if a lag is not identified, or if the lags
-        outnumber the degrees of freedom of the variance.
+        of Granger causality. See also :meth:`wald_test`.
         """
         return diagnostics.joint_test(self._fitted(), variable, cov_type, hac_lags)
 

@@ -13,9 +13,10 @@ from scipy import fft, special
 from sparsefit.inference.controls import project_out
 from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.inference.models import Structure
+from sparsefit.inference.serial import SerialSandwich
 from sparsefit.methods.adaptive.series.history import History
 from sparsefit.methods.adaptive.series.terms import Terms
-from sparsefit.solver.arrays import Floats, Indices, inverse, lazy
+from sparsefit.solver.arrays import Floats, Indices, Mask, inverse, lazy
 from sparsefit.solver.rank import whitener
 
 #: The bias depends on the true persistence, so it is worked out again from corrected estimates.
@@ -25,11 +26,21 @@ ROUNDS = 3
 #: errors to either side. Their difference says how much the correction adds to the variance.
 REACH = 2.0
 
+#: A correction of b standard errors is itself uncertain by this many times b squared.
+DOUBT = 0.15
+
+#: And by this many times b if the errors overlap, since their covariances are then estimates too.
+OVERLAP_DOUBT = 1.5
+
+#: A seasonal unit root is estimated as many roots, scattered about the circle by some 1 / n. They
+#: are drawn back only from this many times that, or their mean would fall short.
+SEASONAL_SLACK = 4.0
+
 #: A regressor's shocks are searched for a response to errors up to this many periods before.
 FEEDBACK_LAGS = 3
 
 #: A delay counts if its p-value is below this. Chance responses would only add noise.
-FEEDBACK_LEVEL = 0.003
+FEEDBACK_LEVEL = 0.03
 
 
 @dataclass(eq=False, kw_only=True)
@@ -49,49 +60,13 @@ class Dynamics(Structure):
 
     def correct(self, fit: LeastSquares, columns: Indices) -> None:
         columns = columns[columns < self.terms.n_lagged]
-        series, lags, k = self.terms.series[columns], self.terms.lags[columns], len(columns)
-        if not (k and (size := np.abs(fit.residuals).max())):
+        series, lags = self.terms.series[columns], self.terms.lags[columns]
+        if not (len(columns) and fit.residuals.any()):
             return
-        errors, own, lead = fit.residuals / size, series == 0, self.horizon - 1
-        feedback = self._feedback(errors, series[~own])
-        if not (feedback or own.any()):
-            return
-        # Time runs from `lead` periods before an error, as errors of direct forecasts overlap.
-        span, overlap = fit.n + lead, _lagged_products(errors[:, None])[: lead + 1] / fit.df_resid
-        echo = np.r_[overlap[:0:-1], overlap, np.zeros(span)][:span] * size
-        diagonals = np.r_[np.zeros(lead + 1), _lagged_products(fit.basis)[1:], np.zeros(lags.max())]
-        meets = diagonals[lags[:, None] + np.arange(span)]
-
-        def decay(side: int, delay: int) -> Floats:
-            """How each regressor's series responds to a shock of its own after some delay."""
-            steps = np.arange(span) - lead - delay
-            return self._persistence(side)[series[~own], None] ** steps.clip(0) * (steps >= 0)
-
-        def mean_score(coef: Floats, errors: Floats, side: int) -> Floats:
-            """E[Z'P u] over the size of the errors, with every persistence moved to one side."""
-            inputs, reaction = echo.copy(), np.zeros((k, span))
-            for delay, shocks in feedback.items():
-                reaction[~own] += (errors @ shocks / fit.df_resid)[:, None] * decay(side, delay)
-            for j in np.flatnonzero(~own & bool(feedback)):
-                inputs[lags[j] :] += coef[j] * reaction[j, : max(span - lags[j], 0)]
-            reaction[own] = _propagate(inputs, lags[own], coef[:k][own])
-            return np.vecdot(meets, reaction)
-
-        noise, influence, bias = overlap[0] ** 0.5, fit.influence[:, :k], np.zeros(len(fit.coef))
-        step = REACH * noise * size * _unit(influence @ own) @ fit.influence
-        for _ in range(ROUNDS):
-            low, high = (mean_score(fit.coef - bias + s * step, errors, s) for s in (-1, 1))
-            bias = -size * (influence @ (low + high) / 2) @ fit.influence
-            refit = fit.X @ bias[: fit.X.shape[1]] + bias[-1] * fit.intercept
-            errors = (fit.residuals + refit) / size
-        # An estimate that is too low gets too small a correction, which stretches its error.
-        slope = influence @ (high - low) / (2 * REACH * noise)
-        added = np.outer(_unit(slope), slope @ fit.influence)
-        for delay, shocks in feedback.items():  # The reactions, too, are sums of the errors.
-            weights = shocks * np.vecdot(meets[~own], decay(0, delay)) / fit.df_resid
-            added += project_out(fit.basis, weights) @ (influence[:, ~own].T @ fit.influence)
-        fit.coef, fit.influence = fit.coef - bias, fit.influence + added
-        fit.residuals = errors * size
+        feedback = self._feedback(_unit(fit.residuals), series[series > 0])
+        if feedback or (series == 0).any():
+            persistences = {side: self._persistence(side)[series] for side in (-1, 0, 1)}
+            _Correction(fit, series == 0, lags, self.horizon - 1, feedback, persistences).apply()
 
     def _feedback(self, errors: Floats, series: Indices) -> dict[int, Floats]:
         """For each delay at which some series react to the errors, the shocks that follow each.
@@ -103,11 +78,12 @@ class Dynamics(Structure):
         for delay in delays if len(used) else ():
             shocks = np.roll(self._autoregressions[1], -delay, axis=0)
             shocks[slice(n - delay, n) if delay >= 0 else slice(-delay)] = 0
-            scores = shocks[:, used].T * errors
-            singly = np.max(scores.sum(axis=1) ** 2 * inverse(np.vecdot(scores, scores)))
-            jointly = np.square(whitener(scores) @ scores.sum(axis=1)).sum()
-            p_values = special.chdtrc([1, len(used)], [singly, jointly]) * [len(used), 1]
-            if p_values.min() < FEEDBACK_LEVEL:
+            # A series may react beside others that do too, or only in what is its own.
+            among = shocks[:, used].T
+            mix = whitener(among)
+            scores = np.vstack([among, mix.T @ (mix @ among)]) * errors
+            largest = np.max(scores.sum(axis=1) ** 2 * inverse(np.vecdot(scores, scores)))
+            if special.chdtrc(1, largest) * len(used) < FEEDBACK_LEVEL:
                 found[delay] = shocks[:, series]
         return found
 
@@ -126,23 +102,105 @@ class Dynamics(Structure):
         return slopes, np.vstack([0 * slopes, now - past * slopes])[self.terms.depth :]
 
 
+@dataclass
+class _Correction:
+    """The bias of one regression, whose first terms are lags. Errors are in units of their size."""
+
+    fit: LeastSquares
+    own: Mask  #: which of them are y's
+    lags: Indices
+    lead: int  #: the errors of direct forecasts overlap for so many periods
+    feedback: dict[int, Floats]  #: by delay, the shocks of the other terms that follow each error
+    persistences: dict[int, Floats]  #: of each term's series: at its estimate, and to either side
+
+    def apply(self) -> None:
+        """Correct the fit's estimates, and add what that costs to their influence."""
+        fit, influence = self.fit, self.fit.influence[:, : len(self.own)]
+        # The own lags are moved the way in which they are biased, which a seasonal root sets too.
+        direction = _unit(influence @ (self.own * self._mean_score(shift := 0 * fit.coef, 0)))
+        for _ in range(ROUNDS):
+            noise = self._echo(self._errors(shift)).sum() ** 0.5
+            step = REACH * noise * direction @ fit.influence
+            low, high = (influence @ self._mean_score(shift + s * step, s) for s in (-1, 1))
+            shift = (low + high) / 2 @ fit.influence
+        # An estimate that is too low gets too small a correction, which stretches its error. What
+        # the first-order theory neglects grows with the square of the correction.
+        slope, size = (high - low) / (2 * REACH * noise), np.linalg.norm(high + low) / (2 * noise)
+        stretch = (
+            np.hypot(
+                1 + np.linalg.norm(slope), DOUBT * size**2 + OVERLAP_DOUBT * size * (self.lead > 0)
+            )
+            - 1
+        )
+        added = np.outer(_unit(slope), stretch * _unit(slope) @ fit.influence)
+        for delay, shocks in self.feedback.items():  # The reactions, too, are sums of the errors.
+            weights = shocks * np.vecdot(self._diagonals[~self.own], self._decay(0, delay))
+            weights = project_out(fit.basis, weights / fit.df_resid)
+            added += weights @ (influence[:, ~self.own].T @ fit.influence)
+        fit.residuals = self._size * self._errors(shift)
+        fit.coef, fit.influence = fit.coef + self._size * shift, fit.influence + added
+
+    def _mean_score(self, shift: Floats, side: int) -> Floats:
+        """E[Z'P u] at the estimates plus a shift, with the persistences moved to one side."""
+        own, lags, errors = self.own, self.lags, self._errors(shift)
+        coef = (self.fit.coef + self._size * shift)[: len(own)]
+        # Row j: the covariance of term j's series with an error, from `lead` periods before it on.
+        responses, inputs = np.zeros(self._diagonals.shape), self._size * self._echo(errors)
+        for delay, shocks in self.feedback.items():
+            responses[~own] += (errors @ shocks / self.fit.df_resid)[:, None] * self._decay(
+                side, delay
+            )
+        for j in np.flatnonzero(~own & bool(self.feedback)):
+            inputs[lags[j] :] += coef[j] * responses[j, : max(len(inputs) - lags[j], 0)]
+        responses[own] = _propagate(inputs, lags[own], coef[own])
+        return np.vecdot(self._diagonals, responses)
+
+    def _errors(self, shift: Floats) -> Floats:
+        """The residuals of shifted estimates. Past a unit root they would feed the correction."""
+        fit, own = self.fit, np.flatnonzero(self.own)
+        room, rise = max(1 - fit.coef[own].sum(), 0), self._size * shift[own].sum()
+        shift = shift * (room / rise if rise > room else 1.0)
+        return (
+            fit.residuals / self._size - fit.X @ shift[: fit.X.shape[1]] - shift[-1] * fit.intercept
+        )
+
+    def _echo(self, errors: Floats) -> Floats:
+        """The autocovariances of the errors, from ``lead`` periods before on."""
+        overlap, span = np.array([errors @ errors / self.fit.df_resid]), self._diagonals.shape[1]
+        if self.lead:
+            overlap = SerialSandwich(errors, self.fit.basis).autocovariances(self.lead + 1).clip(0)
+        return np.r_[overlap[:0:-1], overlap, np.zeros(span)][:span]
+
+    def _decay(self, side: int, delay: int) -> Floats:
+        """How each regressor's series responds to a shock of its own after some delay."""
+        steps = np.arange(self._diagonals.shape[1]) - self.lead - delay
+        return self.persistences[side][~self.own, None] ** steps.clip(0) * (steps >= 0)
+
+    @lazy
+    def _size(self) -> float:
+        return np.abs(self.fit.residuals).max()
+
+    @lazy
+    def _diagonals(self) -> Floats:
+        """Row j: the sum of the subdiagonal of P that meets each entry of term j's response."""
+        n, length = self.fit.n, fft.next_fast_len(2 * self.fit.n, real=True)
+        waves = fft.rfft(self.fit.basis.T, length)
+        sums = fft.irfft((waves.real**2 + waves.imag**2).sum(axis=0), length)[1:n]
+        padded = np.r_[np.zeros(self.lead + 1), sums, np.zeros(self.lags.max())]
+        return padded[self.lags[:, None] + np.arange(n + self.lead)]
+
+
 def _propagate(inputs: Floats, lags: Indices, coef: Floats) -> Floats:
-    """Pass inputs through an autoregression, with any explosive root drawn back to one."""
+    """Pass inputs through an autoregression, with any explosive root drawn back to the circle."""
     from scipy.signal import lfilter  # Slow to import, and few fits need it.
 
     polynomial = np.zeros(lags.max(initial=0) + 1)
     polynomial[0], polynomial[lags] = 1, -coef
     if np.abs(coef).sum() > 1:
-        polynomial /= max(np.abs(np.roots(polynomial)).max(), 1) ** np.arange(len(polynomial))
+        roots = np.roots(polynomial)
+        bounds = 1 + (np.angle(roots) != 0) * SEASONAL_SLACK / len(inputs)
+        polynomial = np.poly(roots / np.maximum(np.abs(roots) / bounds, 1)).real
     return lfilter([1.0], polynomial, inputs)
-
-
-def _lagged_products(columns: Floats) -> Floats:
-    """Return, for each lag, the sum of the products of rows that are so far apart."""
-    n = len(columns)
-    length = fft.next_fast_len(2 * n, real=True)
-    waves = fft.rfft(columns.T, length)
-    return fft.irfft((waves.real**2 + waves.imag**2).sum(axis=0), length)[:n]
 
 
 def _unit(vector: Floats) -> Floats:
