@@ -18,6 +18,8 @@ parts:
       - file: book/adaptive/inference
       - file: book/adaptive/monte-carlo
       - file: book/adaptive/failures
+      - file: book/adaptive/defaults
+      - file: book/adaptive/high-dimensional
       - file: book/adaptive/taylor-rule
   - caption: "III. Transfer: Trans-Lasso"
     chapters:
