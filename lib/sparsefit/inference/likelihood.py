@@ -54,12 +54,8 @@ def _without_empty_rows(fit: LeastSquares, loss: Loss, curvature: Floats) -> Lea
     if part.df_resid < 1:
         return fit
     finite, basis = part.identified, np.zeros((n, part.rank))
-    fit.coef[finite], fit.residuals[kept], basis[kept] = (
-        part.coef[finite],
-        part.residuals,
-        part.basis,
-    )
-    fit.influence[:, finite] = 0.0
+    fit.residuals[kept], basis[kept] = part.residuals, part.basis
+    fit.coef[finite], fit.influence[:, finite] = part.coef[finite], 0.0
     fit.influence[np.ix_(kept, finite)] = part.influence[:, finite]
     lost = np.linalg.svd(fit.basis * ~kept[:, None], full_matrices=False)[0]
     fit.basis = np.hstack([basis, lost[:, : fit.rank - part.rank]])

@@ -16,7 +16,7 @@ class Structure:
     """What a method knows of its data beyond X and y."""
 
     is_serial = False  #: whether the rows are consecutive periods
-    guess: Floats | None = None  #: coefficients that may predict y, and were not fitted to it
+    guess: Floats | None = None  #: coefficients from other data, which may predict y
 
     def companions(self, terms: Indices) -> Indices:
         """Return the columns that every regression for these terms must hold."""

@@ -22,7 +22,7 @@ def ratio_interval(fit: LinearFit, level: float, errors: Errors) -> Intervals:
     tests = fit.combined(np.c_[np.ones(4), -points]).intervals(level, errors)
     scale, df, p_value = tests.std_err[2], tests.df[2], tests.p_value[0]
     estimate, std_err = (centre, scale / bottom) if bottom > 0 else (np.nan, np.nan)
-    if not fit.identified.all():
+    if np.isnan(scale) or not fit.identified.all():
         return UNKNOWN
     if not scale:  # an exact fit
         return t_intervals(np.r_[estimate], np.r_[std_err], np.r_[df], level)

@@ -81,7 +81,8 @@ class Summarised:
             likelihood needs two events for each term too, rare dummies aside; it is maximised by
             Firth's method where the plain estimates are infinite or, for yes/no outcomes, visibly
             biased. Otherwise "auto" is double selection
-            ("high_dimensional"), which assumes that few features matter for y. "paper" gives the
+            ("high_dimensional"), which assumes that few features matter for y, apart from
+            the ``unpenalized`` ones: list fixed effects there. "paper" gives the
             Gaussian adaptive lasso the intervals and the test of Audrino and Camponovo (2013),
             with HC0 errors by default. They can fail badly.
         terms : names, positions or mask, optional

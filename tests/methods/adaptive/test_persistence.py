@@ -116,3 +116,11 @@ def test_units_and_order_change_no_p_value(rng, series):
     models = fit(X, y), fit(changed, 1e-9 * y)
     assert_allclose(*(m.summary(terms=["y", "v1"])["p_value"] for m in models), rtol=1e-5)
     assert_allclose(*(m.long_run(terms="v0")["p_value"] for m in models), rtol=1e-5)
+
+
+def test_a_dozen_rows_give_wide_intervals_or_none(rng):
+    for _ in range(10):
+        series = rng.standard_normal((62, 8)).cumsum(axis=0)
+        model = fit(series[:, 1:], series[:, 0], 2, 1)
+        assert not (model.long_run()["ci_high"] < np.inf).all()
+        assert len(model.joint_test()) == 8

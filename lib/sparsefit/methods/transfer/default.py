@@ -136,7 +136,7 @@ def pool_and_correct(target: Pool, pool: Pool, start: Floats) -> tuple[Floats, F
 
 
 def sources_alone(sources: Sequence[Pool], trust: Floats, start: Floats) -> Floats | None:
-    """The pooled fit without the target's rows, which intervals can lean on without bias."""
+    """The pooled fit without the target's rows, which would carry their noise into it."""
     kept = trust > LEAST_WEIGHT
     if not kept.any():
         return None

@@ -202,7 +202,7 @@ class TransLasso(LinearRegressor, _TransferModel):
 
     The model keeps a copy of the target's rows for :meth:`summary`, which estimates each
     coefficient from them alone. If they are too few for all the features, the sources' prediction
-    of y from the other features serves as a control. That narrows the interval, and cannot carry
+    of y from the other features serves as a control. That narrows the interval, and does not carry
     the sources' own value of the coefficient into it.
 
     Parameters
