@@ -28,6 +28,9 @@ BUDGET = 16.0
 #: But never to more than these shares of the rows and of the columns, or the width would triple.
 MOST_OF_ROWS, MOST_OF_COLUMNS = 1.15, 0.46
 
+#: A persistent column costs more width than it explains of a shock, so its budget is so much less.
+SERIAL_THRIFT = 1.5
+
 #: The controls of a lag of y depend on the errors, which makes its estimate this many times as
 #: variable as its regression shows.
 OWN_LAG_INFLATION = 1.15
@@ -96,23 +99,28 @@ class DoubleSelection(FullModel):
         assert fit.weights is not None
         is_level = self.intercept and contrasts[:, -1].any()
         X = (self.X if is_level else self._centred) * np.sqrt(fit.weights)[:, None]
-        found, is_serial = [NOTHING], self.structure.is_serial
+        found = [NOTHING]
         for contrast in contrasts[fit.estimable(contrasts)]:
             target = fit.influence @ contrast
             target /= np.abs(target).max()
             rest = fit.basis @ np.linalg.svd((target @ fit.basis)[None])[2][1:].T
-            share = 1.0 if is_serial else self._share(len(contrasts))
-            found.append(Columns(X, rest).lasso_support(target, share, known))
             # A series may hold past errors. A persistent column that fitted those by chance would
-            # fit the present ones too, and bias it. So weak ties are sought among the shocks, with
-            # half the budget; and not at all for y's own lags, which are made of past errors.
-            if is_serial and not contrast[: len(known)][self._is_own_lag[known]].any():
-                target = unexplained(rest, quasi_differences(target, autocorrelations(target)))
-                share = self._share(2 * len(contrasts))
-                found.append(Columns(self._shocks, rest).lasso_support(target, share, known))
+            # fit the present ones too, and bias it. So its ties are sought among the shocks, and
+            # only then among the other lags of the series found. y's own lags are made of past
+            # errors, and get no weak ties at all.
+            share, barred = self._share(len(contrasts)), known
+            if self._is_own_lag[known] @ contrast[: len(known)].astype(bool):
+                share = 1.0
+            elif self.structure.is_serial:
+                shock = unexplained(rest, quasi_differences(target, autocorrelations(target)))
+                share = self._share(SERIAL_THRIFT * len(contrasts))
+                found.append(ties := Columns(self._shocks, rest).lasso_support(shock, share, known))
+                allowed = np.setdiff1d(self.structure.companions(ties), known)
+                share, barred = 1.0, np.setdiff1d(np.arange(X.shape[1]), allowed)
+            found.append(Columns(X, rest).lasso_support(target, share, barred))
         return np.unique(np.concatenate(found))
 
-    def _share(self, n_targets: int) -> float:
+    def _share(self, n_targets: float) -> float:
         """The level of a term's lasso, as a share of the universal one."""
         columns = self._candidates
         budget = min(BUDGET * columns.df**0.5, MOST_OF_ROWS * columns.df)

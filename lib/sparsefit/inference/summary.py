@@ -77,14 +77,15 @@ class Summarised:
             rate over the features in the table.
         method : {"auto", "least_squares", "likelihood", "high_dimensional", "paper"}
             "auto" fits all features at once while that leaves a fifth of the rows, or 100, to
-            spare (30% in a time series), or while there are 20 features or fewer. A
-            likelihood needs two events for each term too, rare dummies aside; it is maximised by
-            Firth's method where the plain estimates are infinite or, for yes/no outcomes, visibly
-            biased. Otherwise "auto" is double selection
-            ("high_dimensional"), which assumes that few features matter for y, apart from
-            the ``unpenalized`` ones: list fixed effects there. "paper" gives the
-            Gaussian adaptive lasso the intervals and the test of Audrino and Camponovo (2013),
-            with HC0 errors by default. They can fail badly.
+            spare (30% in a time series), or while there are 20 features or fewer. A likelihood
+            needs two events for each term too, rare dummies aside. It is maximised by Firth's
+            method where the plain estimates are infinite or, for yes/no outcomes, visibly biased.
+
+            Otherwise "auto" is double selection ("high_dimensional"). That assumes that few
+            features matter for y, apart from the ``unpenalized`` ones: list fixed effects there.
+
+            "paper" gives the Gaussian adaptive lasso the intervals and the test of Audrino and
+            Camponovo (2013), with HC0 errors by default. They can fail badly.
         terms : names, positions or mask, optional
             Work out these rows only, in this order. They are the same as in the whole table.
         exponentiate : bool, default=False

@@ -8,7 +8,7 @@ with the error l periods before. Every persistent regressor adds to those subdia
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft, special
+from scipy import fft
 
 from sparsefit.inference.controls import project_out
 from sparsefit.inference.least_squares import LeastSquares
@@ -17,7 +17,6 @@ from sparsefit.inference.serial import SerialSandwich
 from sparsefit.methods.adaptive.series.history import History
 from sparsefit.methods.adaptive.series.terms import Terms
 from sparsefit.solver.arrays import Floats, Indices, Mask, inverse, lazy
-from sparsefit.solver.rank import whitener
 
 #: The bias depends on the true persistence, so it is worked out again from corrected estimates.
 ROUNDS = 3
@@ -36,11 +35,9 @@ OVERLAP_DOUBT = 1.5
 #: are drawn back only from this many times that, or their mean would fall short.
 SEASONAL_SLACK = 4.0
 
-#: A regressor's shocks are searched for a response to errors up to this many periods before.
-FEEDBACK_LAGS = 3
-
-#: A delay counts if its p-value is below this. Chance responses would only add noise.
-FEEDBACK_LEVEL = 0.03
+#: A regressor's shocks may respond to errors up to this many periods before. Each delay that is
+#: allowed for adds a little noise.
+FEEDBACK_LAGS = 2
 
 
 @dataclass(eq=False, kw_only=True)
@@ -63,29 +60,20 @@ class Dynamics(Structure):
         series, lags = self.terms.series[columns], self.terms.lags[columns]
         if not (len(columns) and fit.residuals.any()):
             return
-        feedback = self._feedback(_unit(fit.residuals), series[series > 0])
-        if feedback or (series == 0).any():
-            persistences = {side: self._persistence(side)[series] for side in (-1, 0, 1)}
-            _Correction(fit, series == 0, lags, self.horizon - 1, feedback, persistences).apply()
+        persistences = {side: self._persistence(side)[series[series > 0]] for side in (-1, 0, 1)}
+        feedback = self._feedback(series[series > 0])
+        _Correction(fit, series == 0, lags, self.horizon - 1, feedback, persistences).apply()
 
-    def _feedback(self, errors: Floats, series: Indices) -> dict[int, Floats]:
-        """For each delay at which some series react to the errors, the shocks that follow each.
-
-        All series then count: their chance reactions cancel where the series are alike.
-        """
-        n, used, found = len(errors), np.unique(series), {}
-        delays = range(max(1 - self.horizon, 1 - n), min(FEEDBACK_LAGS + 1, n))
-        for delay in delays if len(used) else ():
-            shocks = np.roll(self._autoregressions[1], -delay, axis=0)
-            shocks[slice(n - delay, n) if delay >= 0 else slice(-delay)] = 0
-            # A series may react beside others that do too, or only in what is its own.
-            among = shocks[:, used].T
-            mix = whitener(among)
-            scores = np.vstack([among, mix.T @ (mix @ among)]) * errors
-            largest = np.max(scores.sum(axis=1) ** 2 * inverse(np.vecdot(scores, scores)))
-            if special.chdtrc(1, largest) * len(used) < FEEDBACK_LEVEL:
-                found[delay] = shocks[:, series]
-        return found
+    def _feedback(self, series: Indices) -> dict[int, Floats]:
+        """For each delay, the shocks of these series that follow each error by so many periods."""
+        shocks = np.pad(
+            self._autoregressions[1][:, series], ((self.horizon, FEEDBACK_LAGS), (0, 0))
+        )
+        n, delays = (
+            len(shocks) - self.horizon - FEEDBACK_LAGS,
+            range(1 - self.horizon, FEEDBACK_LAGS + 1),
+        )
+        return {delay: shocks[self.horizon + delay :][:n] for delay in delays}
 
     def _persistence(self, side: float) -> Floats:
         """Each series' AR(1) coefficient with Kendall's correction, moved to one side."""
@@ -111,7 +99,7 @@ class _Correction:
     lags: Indices
     lead: int  #: the errors of direct forecasts overlap for so many periods
     feedback: dict[int, Floats]  #: by delay, the shocks of the other terms that follow each error
-    persistences: dict[int, Floats]  #: of each term's series: at its estimate, and to either side
+    persistences: dict[int, Floats]  #: of their series: as estimated, and to either side
 
     def apply(self) -> None:
         """Correct the fit's estimates, and add what that costs to their influence."""
@@ -150,7 +138,7 @@ class _Correction:
             responses[~own] += (errors @ shocks / self.fit.df_resid)[:, None] * self._decay(
                 side, delay
             )
-        for j in np.flatnonzero(~own & bool(self.feedback)):
+        for j in np.flatnonzero(~own):
             inputs[lags[j] :] += coef[j] * responses[j, : max(len(inputs) - lags[j], 0)]
         responses[own] = _propagate(inputs, lags[own], coef[own])
         return np.vecdot(self._diagonals, responses)
@@ -173,8 +161,13 @@ class _Correction:
 
     def _decay(self, side: int, delay: int) -> Floats:
         """How each regressor's series responds to a shock of its own after some delay."""
-        steps = np.arange(self._diagonals.shape[1]) - self.lead - delay
-        return self.persistences[side][~self.own, None] ** steps.clip(0) * (steps >= 0)
+        decay, start = self._powers[side], self.lead + delay
+        return np.hstack([np.zeros((len(decay), start)), decay])[:, : decay.shape[1]]
+
+    @lazy
+    def _powers(self) -> dict[int, Floats]:
+        steps = np.arange(self._diagonals.shape[1])
+        return {side: rho[:, None] ** steps for side, rho in self.persistences.items()}
 
     @lazy
     def _size(self) -> float:
