@@ -8,6 +8,7 @@ from scipy import special
 
 from sparsefit.inference.controls import (
     Columns,
+    backward_elimination,
     factor_weights,
     find_signals,
     new_directions,
@@ -18,7 +19,7 @@ from sparsefit.inference.likelihood import newton_step, working_response
 from sparsefit.inference.linear_fit import LinearFit
 from sparsefit.inference.models import FullModel
 from sparsefit.inference.serial import autocorrelations, quasi_differences
-from sparsefit.solver.arrays import Floats, Indices, Mask, lazy
+from sparsefit.solver.arrays import Floats, Indices, Mask, inverse, lazy
 
 #: The lasso of a term admits so many columns that, were they all noise, their squared z statistics
 #: would add up to this multiple of sqrt(n). That buys protection from confounders too weak to
@@ -35,12 +36,16 @@ SERIAL_THRIFT = 1.5
 #: variable as its regression shows.
 OWN_LAG_INFLATION = 1.15
 
+#: It is probed with the columns of a lasso of the residuals at this share of the universal level.
+#: Those move it by some standard errors by chance; a larger move widens it in proportion.
+PROBE_LEVEL, USUAL_MOVE = 0.5, 1.4
+
 #: A likelihood is linearised at its latest fit, and the signals chosen anew, at most so often.
 MOST_ROUNDS = 5
 
 #: Of the columns screened for y, those whose t statistic is below this share of sqrt(2 log p) are
 #: dropped, because a column that fits y by chance absorbs part of the effect under test. The second
-#: is for time series: persistent ones fit by chance more often, and pull y's own lags down.
+#: is for persistent series, which fit by chance more often, and pull y's own lags down.
 PRUNING_LEVELS = 0.9, 1.2
 
 NOTHING = np.empty(0, np.intp)
@@ -87,7 +92,9 @@ class DoubleSelection(FullModel):
         else:  # One Newton step: a full fit would change the weights that the neighbours suit.
             fit = newton_step(design(columns), response, weights, self.intercept)
             fit.noise = (len(response) / max(fit.df_resid, 1)) ** 0.5, np.inf  # for the crowding
-        fit.influence[:, np.flatnonzero(self._is_own_lag[columns])] *= OWN_LAG_INFLATION
+        own = np.flatnonzero(self._is_own_lag[columns])
+        if self._is_own_lag[asked].any():
+            fit.influence[:, own] *= self._own_lag_inflation(fit, columns, own)
         answer = fit.combined(restricted(columns))
         answer.identified &= self.loss.is_quadratic or bool(self.loss.y.any())
         if self.all_terms is not None:
@@ -119,6 +126,21 @@ class DoubleSelection(FullModel):
                 share, barred = 1.0, np.setdiff1d(np.arange(X.shape[1]), allowed)
             found.append(Columns(X, rest).lasso_support(target, share, barred))
         return np.unique(np.concatenate(found))
+
+    def _own_lag_inflation(self, fit: LeastSquares, columns: Indices, own: Indices) -> float:
+        """Return how much less certain y's own lags are than their regression shows.
+
+        A signal that was missed lingers in the errors, and the own lags take it up. More columns
+        that fit those errors would then move them far.
+        """
+        if fit.df_resid < 3 or not fit.residuals.any():
+            return OWN_LAG_INFLATION
+        others = Columns(self._centred, fit.basis)
+        more = others.lasso_support(unexplained(fit.basis, fit.y), PROBE_LEVEL, columns)
+        longer = self.regress(np.c_[fit.X, self.X[:, more]], columns)
+        errors = np.linalg.norm(fit.influence[:, own], axis=0) * np.linalg.norm(fit.residuals)
+        moves = np.abs(longer.coef[own] - fit.coef[own]) * inverse(errors) * fit.df_resid**0.5
+        return max(OWN_LAG_INFLATION, moves.max() / USUAL_MOVE)
 
     def _share(self, n_targets: float) -> float:
         """The level of a term's lasso, as a share of the universal one."""
@@ -175,6 +197,8 @@ class DoubleSelection(FullModel):
     def _signals(self) -> Indices:
         """The columns that clearly predict y."""
         signals, is_serial = NOTHING, self.structure.is_serial
+        persistence = np.median(autocorrelations(self._centred)) if is_serial else 0.0
+        pruning = float(np.interp(persistence, [0, 0.9], PRUNING_LEVELS))
         for _ in range(1 if self.loss.is_quadratic and not is_serial else MOST_ROUNDS):
             X, extra = self._centred, self._centred @ self._mixes
             design = np.c_[X[:, self._fixed], X[:, signals], extra]
@@ -185,7 +209,13 @@ class DoubleSelection(FullModel):
                 X, extra, y = (quasi_differences(values, rho) for values in (X, extra, y))
             columns, last = self._clear_of(X, extra, weights), signals
             y = unexplained(columns.basis, y * np.sqrt(weights))
-            signals = find_signals(columns, y, PRUNING_LEVELS[is_serial])
+            signals = find_signals(columns, y, pruning)
+            if is_serial:  # y's own lags hide a persistent series' level, but not its changes.
+                changes = Columns(self._shocks, columns.basis)
+                ties = find_signals(changes, y, pruning)
+                every = np.union1d(signals, self.structure.companions(ties))
+                every = every[columns.usable[every]]
+                signals = backward_elimination(columns, every, y, pruning)
             if np.array_equal(signals, last):
                 break
         return signals

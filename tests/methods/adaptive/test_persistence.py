@@ -124,3 +124,12 @@ def test_a_dozen_rows_give_wide_intervals_or_none(rng):
         model = fit(series[:, 1:], series[:, 0], 2, 1)
         assert not (model.long_run()["ci_high"] < np.inf).all()
         assert len(model.joint_test()) == 8
+
+
+def test_one_endogenous_predictor_among_many_persistent_ones(rng):
+    covered = []
+    for _ in range(80):
+        shocks, errors = rng.standard_normal((200, 35)), rng.standard_normal(200)
+        shocks[:, 0] = 0.9 * errors + 0.4 * shocks[:, 0]
+        covered.append(covers(fit(ar(shocks, 0.97), errors, 0, [1]).summary(terms=0), 0))
+    assert np.mean(covered) >= 0.88

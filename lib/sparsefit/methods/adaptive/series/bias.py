@@ -21,6 +21,9 @@ from sparsefit.solver.arrays import Floats, Indices, Mask, inverse, lazy
 #: The bias depends on the true persistence, so it is worked out again from corrected estimates.
 ROUNDS = 3
 
+#: Allowing for feedback changes the projection, and so the allowance, up to so many times.
+MOST_TILTS = 5
+
 #: It grows steeply towards a unit root, so it is averaged over persistences this many standard
 #: errors to either side. Their difference says how much the correction adds to the variance.
 REACH = 2.0
@@ -34,10 +37,6 @@ OVERLAP_DOUBT = 1.5
 #: A seasonal unit root is estimated as many roots, scattered about the circle by some 1 / n. They
 #: are drawn back only from this many times that, or their mean would fall short.
 SEASONAL_SLACK = 4.0
-
-#: A regressor's shocks may respond to errors up to this many periods before. Each delay that is
-#: allowed for adds a little noise.
-FEEDBACK_LAGS = 2
 
 
 @dataclass(eq=False, kw_only=True)
@@ -60,20 +59,12 @@ class Dynamics(Structure):
         series, lags = self.terms.series[columns], self.terms.lags[columns]
         if not (len(columns) and fit.residuals.any()):
             return
-        persistences = {side: self._persistence(side)[series[series > 0]] for side in (-1, 0, 1)}
-        feedback = self._feedback(series[series > 0])
-        _Correction(fit, series == 0, lags, self.horizon - 1, feedback, persistences).apply()
-
-    def _feedback(self, series: Indices) -> dict[int, Floats]:
-        """For each delay, the shocks of these series that follow each error by so many periods."""
-        shocks = np.pad(
-            self._autoregressions[1][:, series], ((self.horizon, FEEDBACK_LAGS), (0, 0))
-        )
-        n, delays = (
-            len(shocks) - self.horizon - FEEDBACK_LAGS,
-            range(1 - self.horizon, FEEDBACK_LAGS + 1),
-        )
-        return {delay: shocks[self.horizon + delay :][:n] for delay in delays}
+        others = series[series > 0]
+        persistences = {side: self._persistence(side)[others] for side in (-1, 0, 1)}
+        shocks, is_present = self._autoregressions[1][:, others], np.isin(others, series[lags == 0])
+        _Correction(
+            fit, series == 0, lags, self.horizon - 1, shocks, is_present, persistences
+        ).apply()
 
     def _persistence(self, side: float) -> Floats:
         """Each series' AR(1) coefficient with Kendall's correction, moved to one side."""
@@ -92,65 +83,104 @@ class Dynamics(Structure):
 
 @dataclass
 class _Correction:
-    """The bias of one regression, whose first terms are lags. Errors are in units of their size."""
+    """The bias of one regression, whose first terms are lags. Errors are in units of their size.
+
+    A change of the estimates is held as the ``move`` that it makes in the fitted values.
+    """
 
     fit: LeastSquares
-    own: Mask  #: which of them are y's
+    own: Mask  #: which of the terms are y's
     lags: Indices
     lead: int  #: the errors of direct forecasts overlap for so many periods
-    feedback: dict[int, Floats]  #: by delay, the shocks of the other terms that follow each error
-    persistences: dict[int, Floats]  #: of their series: as estimated, and to either side
+    shocks: Floats  #: of the series behind each other term, which may respond to errors
+    is_present: Mask  #: whether that series is in the equation unlagged
+    persistences: dict[int, Floats]  #: of that series: as estimated, and to either side
 
     def apply(self) -> None:
         """Correct the fit's estimates, and add what that costs to their influence."""
-        fit, influence = self.fit, self.fit.influence[:, : len(self.own)]
+        fit, k = self.fit, len(self.own)
+        lengths = np.linalg.norm(fit.influence[:, :k], axis=0)
+        influence, weights = fit.influence[:, :k] * inverse(lengths), np.zeros((fit.n, k))
+        # The regressors' part of the score is a sum of the errors, and so is solved for exactly.
+        # That makes the projection oblique, which changes its diagonals (Mikusheva and Sølvsten).
+        sums = self._sums
+        for _ in range(MOST_TILTS):
+            self._diagonals, last = self._align(sums), sums
+            meets = self._diagonals[~self.own] * lengths[~self.own, None]
+            weights[:, ~self.own] = sum(
+                shocks * np.vecdot(meets, self._decay(0, delay))
+                for delay, shocks in self._feedback.items()
+            )
+            solved = influence @ np.linalg.pinv(np.eye(k) + weights.T @ influence)
+            tilt = project_out(fit.basis, weights)
+            sums = self._sums + _diagonal_sums(solved, tilt)
+            if np.abs(sums - last).max() < 0.01 * np.abs(sums[1:]).max():
+                break
+
+        def corrected(move: Floats, side: int) -> Floats:
+            return solved @ (self._mean_score(move, side) * lengths + move @ weights)
+
         # The own lags are moved the way in which they are biased, which a seasonal root sets too.
-        direction = _unit(influence @ (self.own * self._mean_score(shift := 0 * fit.coef, 0)))
+        move = np.zeros(fit.n)
+        direction = _unit(influence @ (self.own * self._mean_score(move, 0) * lengths))
         for _ in range(ROUNDS):
-            noise = self._echo(self._errors(shift)).sum() ** 0.5
-            step = REACH * noise * direction @ fit.influence
-            low, high = (influence @ self._mean_score(shift + s * step, s) for s in (-1, 1))
-            shift = (low + high) / 2 @ fit.influence
+            noise = self._echo(self._errors(move)).sum() ** 0.5
+            low, high = (corrected(move + s * REACH * noise * direction, s) for s in (-1, 1))
+            move = (low + high) / 2
         # An estimate that is too low gets too small a correction, which stretches its error. What
         # the first-order theory neglects grows with the square of the correction.
-        slope, size = (high - low) / (2 * REACH * noise), np.linalg.norm(high + low) / (2 * noise)
-        stretch = (
-            np.hypot(
-                1 + np.linalg.norm(slope), DOUBT * size**2 + OVERLAP_DOUBT * size * (self.lead > 0)
-            )
-            - 1
-        )
+        slope, size = (high - low) / (2 * REACH * noise), abs(move @ direction) / noise
+        doubt = DOUBT * size**2 + OVERLAP_DOUBT * size * (self.lead > 0)
+        stretch = np.hypot(1 + np.linalg.norm(slope), doubt) - 1
         added = np.outer(_unit(slope), stretch * _unit(slope) @ fit.influence)
-        for delay, shocks in self.feedback.items():  # The reactions, too, are sums of the errors.
-            weights = shocks * np.vecdot(self._diagonals[~self.own], self._decay(0, delay))
-            weights = project_out(fit.basis, weights / fit.df_resid)
-            added += weights @ (influence[:, ~self.own].T @ fit.influence)
-        fit.residuals = self._size * self._errors(shift)
-        fit.coef, fit.influence = fit.coef + self._size * shift, fit.influence + added
+        added += tilt @ (solved.T @ fit.influence)
+        fit.residuals = self._size * self._errors(move)
+        fit.coef, fit.influence = (
+            fit.coef + self._size * move @ fit.influence,
+            fit.influence + added,
+        )
 
-    def _mean_score(self, shift: Floats, side: int) -> Floats:
-        """E[Z'P u] at the estimates plus a shift, with the persistences moved to one side."""
-        own, lags, errors = self.own, self.lags, self._errors(shift)
-        coef = (self.fit.coef + self._size * shift)[: len(own)]
+    def _mean_score(self, move: Floats, side: int) -> Floats:
+        """E[Z'P u] at moved estimates, with the regressors' persistences taken to one side."""
+        own, lags, errors = self.own, self.lags, self.fit.residuals / self._size - move
+        coef = (self.fit.coef + self._size * move @ self.fit.influence)[: len(own)]
         # Row j: the covariance of term j's series with an error, from `lead` periods before it on.
-        responses, inputs = np.zeros(self._diagonals.shape), self._size * self._echo(errors)
-        for delay, shocks in self.feedback.items():
-            responses[~own] += (errors @ shocks / self.fit.df_resid)[:, None] * self._decay(
-                side, delay
-            )
+        responses = np.zeros(self._diagonals.shape)
+        for delay, shocks in self._feedback.items():
+            responses[~own] += (errors @ shocks)[:, None] * self._decay(side, delay)
+        inputs = self._size * self._echo(self._errors(move))
         for j in np.flatnonzero(~own):
             inputs[lags[j] :] += coef[j] * responses[j, : max(len(inputs) - lags[j], 0)]
         responses[own] = _propagate(inputs, lags[own], coef[own])
         return np.vecdot(self._diagonals, responses)
 
-    def _errors(self, shift: Floats) -> Floats:
-        """The residuals of shifted estimates. Past a unit root they would feed the correction."""
+    def _errors(self, move: Floats) -> Floats:
+        """The residuals of moved estimates. Past a unit root they would feed the correction."""
         fit, own = self.fit, np.flatnonzero(self.own)
-        room, rise = max(1 - fit.coef[own].sum(), 0), self._size * shift[own].sum()
-        shift = shift * (room / rise if rise > room else 1.0)
-        return (
-            fit.residuals / self._size - fit.X @ shift[: fit.X.shape[1]] - shift[-1] * fit.intercept
+        room, rise = (
+            max(1 - fit.coef[own].sum(), 0),
+            self._size * move @ fit.influence[:, own].sum(1),
         )
+        return fit.residuals / self._size - move * (room / rise if rise > room else 1.0)
+
+    @lazy
+    def _feedback(self) -> dict[int, Floats]:
+        """By delay, weights on the errors that estimate their covariance with each series' shocks.
+
+        The delays run up to one period. The projection leaks each covariance into the others.
+        """
+        n, delays = self.fit.n, np.arange(-self.lead, 2)
+        padded = np.pad(self.shocks, ((self.lead, 1), (0, 0)))
+        later = np.array([padded[start : start + n] for start in range(len(delays))])
+        kept = (
+            n * np.eye(len(delays))
+            - np.append(self._sums, 0 * delays)[abs(delays - delays[:, None])]
+        )
+        weights = np.tensordot(np.linalg.pinv(kept), later, 1)
+        # A series that enters unlagged cannot have responded yet.
+        weights[:-1, :, self.is_present] = 0
+        weights[-1][:, self.is_present] = later[-1][:, self.is_present] / self.fit.df_resid
+        return dict(zip(delays.tolist(), weights))
 
     def _echo(self, errors: Floats) -> Floats:
         """The autocovariances of the errors, from ``lead`` periods before on."""
@@ -166,21 +196,28 @@ class _Correction:
 
     @lazy
     def _powers(self) -> dict[int, Floats]:
-        steps = np.arange(self._diagonals.shape[1])
+        steps = np.arange(self.fit.n + self.lead)
         return {side: rho[:, None] ** steps for side, rho in self.persistences.items()}
 
     @lazy
     def _size(self) -> float:
         return np.abs(self.fit.residuals).max()
 
-    @lazy
-    def _diagonals(self) -> Floats:
+    def _align(self, sums: Floats) -> Floats:
         """Row j: the sum of the subdiagonal of P that meets each entry of term j's response."""
-        n, length = self.fit.n, fft.next_fast_len(2 * self.fit.n, real=True)
-        waves = fft.rfft(self.fit.basis.T, length)
-        sums = fft.irfft((waves.real**2 + waves.imag**2).sum(axis=0), length)[1:n]
-        padded = np.r_[np.zeros(self.lead + 1), sums, np.zeros(self.lags.max())]
-        return padded[self.lags[:, None] + np.arange(n + self.lead)]
+        padded = np.r_[np.zeros(self.lead + 1), sums[1:], np.zeros(self.lags.max())]
+        return padded[self.lags[:, None] + np.arange(self.fit.n + self.lead)]
+
+    @lazy
+    def _sums(self) -> Floats:
+        return _diagonal_sums(self.fit.basis, self.fit.basis)
+
+
+def _diagonal_sums(left: Floats, right: Floats) -> Floats:
+    """Return the sum of each diagonal of ``left @ right.T``, from the main one down."""
+    length = fft.next_fast_len(2 * len(left), real=True)
+    waves = fft.rfft(left.T, length) * fft.rfft(right.T, length).conj()
+    return fft.irfft(waves.sum(axis=0), length)[: len(left)]
 
 
 def _propagate(inputs: Floats, lags: Indices, coef: Floats) -> Floats:
