@@ -1,155 +1,120 @@
-"""False discovery rate and power of SlopeSelector, beside SLOPE alone, with planted signals.
+"""False discovery rate and power of SlopeSelector, over groups and over single features.
 
-Signals have random places and signs, and size a sqrt(2 log p / n) on standardised columns. The
-noise has variance 1, which SLOPE alone is told and the selector is not. Simulated designs are
-drawn afresh each time.
+`selector_cases` holds the named designs. Two more rows draw a new problem each time: one from
+simulated designs of random shape and kind, and one from a hundred real tables with categories.
 
     python -m benchmarks.studies.selector_fdr [--data DIR]
 """
 
 import argparse
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import rdatasets
 
 import sparsefit as sf
-from sparsefit.inference.controls import Controls
-from sparsefit.methods.slope.selector_evidence import Evidence
+from benchmarks.differential.tables import draw_tables
+from benchmarks.studies.selector_cases import MAIN_POWER, SEED, Case, all_cases, lognormal, unequal
 from sparsefit.studies.designs import autoregressive_design, equicorrelated_design
-from sparsefit.studies.planted import plant_signals, score_selection
+from sparsefit.studies.planted import score_groups, score_selection
 
 RESULTS = Path(__file__).parents[1] / "results" / "selector_fdr.csv"
 LEVELS = (0.05, 0.1, 0.2)
-
-#: The least power that is acceptable at q = 0.1, on the six main designs and on their mean.
-MAIN_POWER = {
-    "independent": 0.93,
-    "AR 0.5": 0.49,
-    "AR 0.8": 0.50,
-    "equicorrelated": 0.28,
-    "wheat": 0.15,
-    "eyedata": 0.51,
+MEAN_SHARP_POWER, MICE_SHARP_POWER = 0.84, 0.42
+SCORES = {
+    "group_fdp": "group_fdr",
+    "group_power": "group_power",
+    "sharp_power": "sharp_power",
+    "fdp": "fdr",
+    "power": "power",
 }
-MEAN_POWER = 0.55
-LEAST_POWER = MAIN_POWER | {"independent, t5 noise": 0.9}
 
 
-class Case(NamedTuple):
-    design: Callable[[np.random.Generator], np.ndarray] | np.ndarray | str  # or a file's name
-    n_signals: int
-    strength: float
-    noise_df: float | None = None
+def random_design(rng: np.random.Generator) -> np.ndarray:
+    n, p = np.exp(rng.uniform(np.log([40, 5]), np.log([600, 1000]))).astype(int)
+    correlated = rng.choice([autoregressive_design, equicorrelated_design])
+    X = correlated(n, p, 1 - 0.02 ** rng.random(), rng)
+    return (X, np.exp(X), (X > rng.uniform(-1.5, 1.5, p)).astype(float))[rng.integers(3)]
 
 
-def factor_design(rng: np.random.Generator) -> np.ndarray:
-    factors, loadings = rng.standard_normal((200, 5)), rng.standard_normal((5, 400))
-    return factors @ loadings + rng.standard_normal((200, 400))
+def random_case(tables: list[np.ndarray] | None, rng: np.random.Generator) -> Case:
+    """Up to ten signals of any strength, and one of six kinds of response."""
+    X = random_design(rng) if tables is None else tables[rng.integers(len(tables))]
+    n, p = len(X), np.count_nonzero(np.ptp(X, axis=0))
+    case = Case(X, int(rng.integers(1 + min(10, -(-p // 4), n // 15))), rng.uniform(1, 4))
+    return (
+        case,
+        case._replace(noise=lognormal),
+        case._replace(noise=unequal),
+        case._replace(options={"case_share": rng.uniform(0.1, 0.5)}),
+        case._replace(options={"groups": np.arange(n) // rng.integers(2, 9)}),
+        case._replace(options={"background": 0.3 * (p >= 100)}),  # Few columns make no background.
+    )[rng.integers(6)]
 
 
-def duplicated_design(rng: np.random.Generator) -> np.ndarray:
-    X = autoregressive_design(300, 300, 0.5, rng)
-    return np.hstack([X, X[:, ::6]])
+def experiment(case: Case | partial, rng: np.random.Generator) -> dict:
+    case = case if isinstance(case, Case) else case(rng)
+    X, y, planted = case.draw(rng)
+    # The evidence does not depend on q, so one fit serves every level.
+    evidence = sf.SlopeSelector().fit(X, y, case.options.get("groups"))._evidence
+    scores = {}
+    for q in LEVELS:
+        groups = score_groups([group for group, _ in evidence.discoveries(q)], planted)
+        single = score_selection(evidence.support(q), planted)
+        scores |= {(q, name): value for name, value in (groups | single).items()}
+    return scores
 
 
-def all_cases() -> dict[str, Case]:
-    independent = partial(autoregressive_design, 500, 500, 0.0)
-    ar_half = partial(autoregressive_design, 300, 1000, 0.5)
-    tissues = rdatasets.data("dslabs", "tissue_gene_expression").filter(like="x.").to_numpy()
-    return {
-        "independent": Case(independent, 20, 1.5),
-        "AR 0.5": Case(ar_half, 10, 1.5),
-        "AR 0.8": Case(partial(autoregressive_design, 1000, 200, 0.8), 20, 2),
-        "equicorrelated": Case(partial(equicorrelated_design, 300, 1000, 0.5), 10, 2),
-        "wheat": Case("wheat", 10, 2),
-        "eyedata": Case("eyedata", 4, 3),
-        "riboflavin": Case("riboflavin", 3, 3),
-        "tissues": Case(tissues, 5, 3),
-        "five factors": Case(factor_design, 8, 4),
-        "duplicated columns": Case(duplicated_design, 10, 2),
-        "AR 0.5, no signal": Case(ar_half, 0, 1),
-        "wheat, no signal": Case("wheat", 0, 1),
-        "independent, t5 noise": Case(independent, 20, 1.5, noise_df=5),
-        "eyedata, t5 noise": Case("eyedata", 4, 3, noise_df=5),
-        "AR 0.5, many weak": Case(ar_half, 50, 0.7),
-        "tissues, many weak": Case(tissues, 50, 0.7),
-    }
-
-
-def experiment(case: Case, rng: np.random.Generator) -> dict:
-    X = case.design(rng) if callable(case.design) else case.design
-    y, planted = plant_signals(X, case.n_signals, case.strength, rng, case.noise_df)
-    # This is what SlopeSelector.fit runs, kept so that the three levels share its tests.
-    evidence = Evidence(Controls(X, y, np.zeros(X.shape[1], dtype=bool), fit_intercept=True))
-    selections = {("SlopeSelector", q): evidence.select(q)[2] for q in LEVELS}
-    selections["SLOPE alone", 0.1] = sf.Slope(alpha=len(y) ** -0.5, q=0.1).fit(X, y).coef_ != 0
-    if rng.uniform() < 0.05:
-        public = sf.SlopeSelector(q=0.1).fit(X, y).get_support()
-        np.testing.assert_array_equal(public, selections["SlopeSelector", 0.1])
-    return {
-        (*key, name): value
-        for key, selected in selections.items()
-        for name, value in score_selection(selected, planted).items()
-    }
-
-
-def measure(name: str, case: Case, options: argparse.Namespace) -> list[dict]:
+def measure(name: str, case: Case | partial, options: argparse.Namespace) -> list[dict]:
     result = sf.monte_carlo(
         partial(experiment, case), options.draws, random_state=options.seed, n_jobs=options.jobs
     )
-    n, p = (case.design(np.random.default_rng(0)) if callable(case.design) else case.design).shape
-    setting = {"design": name, "n": n, "p": p, "signals": case.n_signals, "a": case.strength}
+    setting = {"design": name, "seed": options.seed, "draws": options.draws}
+    if isinstance(case, Case):
+        n, p = case.draw(np.random.default_rng(0))[0].shape
+        setting |= {"n": n, "p": p, "signals": case.n_signals, "a": case.strength}
     return [
         setting
-        | {
-            "method": method,
-            "q": q,
-            "draws": options.draws,
-            "fdr": result.mean((method, q, "fdp")),
-            "fdr_std_err": result.std_err((method, q, "fdp")),
-            "power": result.mean((method, q, "power")),
-            "power_std_err": result.std_err((method, q, "power")),
-        }
-        for method, q, quantity in result.draws
-        if quantity == "fdp"
+        | {"q": q}
+        | {column: result.mean((q, score)) for score, column in SCORES.items()}
+        | {f"{column}_std_err": result.std_err((q, score)) for score, column in SCORES.items()}
+        for q in LEVELS
     ]
 
 
 def failures(table: pd.DataFrame) -> list[str]:
-    ours = table[table["method"] == "SlopeSelector"]
-    excess = ours[ours["fdr"] > ours["q"] + 3 * ours["fdr_std_err"]]
-    found = [f"{row.design}: FDR {row.fdr} at q = {row.q}" for row in excess.itertuples()]
-    power = ours[ours["q"] == 0.1].set_index("design")["power"]
-    found += [f"{name}: power {x}" for name, x in power.items() if x < LEAST_POWER.get(name, 0)]
-    mean = power.reindex(list(MAIN_POWER)).mean(skipna=False)
-    print(f"Mean power on the six main designs: {'not run' if np.isnan(mean) else f'{mean:.3f}'}")
-    return found + [f"mean power {mean:.3f}"] * bool(mean < MEAN_POWER)
+    found = []
+    for rate in "group_fdr", "fdr":
+        excess = table[table[rate] > table["q"] + 2 * table[f"{rate}_std_err"]]
+        found += [f"{row['design']}: {rate} at q = {row['q']}" for _, row in excess.iterrows()]
+    main = table[table["q"] == 0.1].set_index("design").reindex(list(MAIN_POWER))
+    found += [
+        f"{name}: power {x}" for name, x in main["group_power"].items() if x < MAIN_POWER[name]
+    ]
+    *seven, mice = main["sharp_power"]
+    print(f"Sharp power: {np.mean(seven):.3f} over the seven main designs, {mice:.3f} on the mice")
+    found += ["mean sharp power"] * bool(np.mean(seven) < MEAN_SHARP_POWER)
+    return found + ["sharp power on the mice"] * bool(mice < MICE_SHARP_POWER)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, help="folder of wheat, eyedata and riboflavin .npz")
-    parser.add_argument("--draws", type=int, default=300)
-    parser.add_argument("--seed", type=int, default=2015)
+    parser.add_argument("--data", type=Path, help="folder of the real designs' .npz files")
+    parser.add_argument("--draws", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=SEED)
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--output", type=Path, default=RESULTS)
     options = parser.parse_args()
-    rows = []
-    for name, case in all_cases().items():
-        if isinstance(case.design, str):
-            if options.data is None:
-                print(f"Left out, for want of --data: {name}")
-                continue
-            X = np.load(options.data / f"{case.design}.npz")["X"]
-            case = case._replace(design=X.astype(float))
-        rows += measure(name, case, options)
+    tables = [table.X for table in draw_tables(100, options.seed)]
+    cases = all_cases(options.data) | {
+        "random designs": partial(random_case, None),
+        "real tables": partial(random_case, tables),
+    }
+    rows = [row for name, case in cases.items() for row in measure(name, case, options)]
     table = pd.DataFrame(rows).round(4)
     table.to_csv(options.output, index=False)
-    print(table.to_string(index=False))
+    print(table[["design", "q", *SCORES.values()]].to_string(index=False))
     if missed := failures(table):
         raise SystemExit("Missed: " + "; ".join(missed))
 

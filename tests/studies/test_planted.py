@@ -5,7 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 from scipy import sparse
 from sklearn.feature_selection import SelectKBest, f_regression
-from sklearn.linear_model import Lasso
+from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -65,6 +65,47 @@ def test_covariates_and_constants_are_never_planted():
         assert (result.fdr, result.power) == (0, 1)
 
 
+def test_groups_are_scored_apart_from_single_features():
+    def pairs(X, y):
+        best = np.abs(y @ X).argmax()
+        return [[best, (best + 1) % 20], [(best + 2) % 20]]
+
+    result = sf.planted_signal_check(X, pairs, n_signals=1, strength=10, n_draws=3)
+    assert (result.group_fdr, result.group_power, result.sharp_power) == (0.5, 1, 0.5)
+    assert (result.fdr, result.power) == (1, 0)
+    ax = result.plot(Figure().subplots(), grouped=True)
+    assert ax.containers[0].lines[0].get_xydata().tolist() == [[0.5, 1]]
+
+
+def test_noise_is_shared_out_as_stated():
+    rng, cluster = np.random.default_rng(0), np.arange(40_000) // 4
+    design = rng.standard_normal((40_000, 30)) * np.geomspace(1, 1e6, 30)
+    options = {"background": 0.3, "groups": cluster, "cluster_share": 0.2}
+    y = plant_signals(design, 0, 1, rng, **options)[0]
+    coef = np.linalg.lstsq(design, y)[0]
+    left = y - design @ coef
+    shares = y.var(), 1 - left.var(), left[::4] @ left[1::4] / 10_000
+    assert shares == pytest.approx((1, 0.3, 0.2), abs=0.02)
+    assert np.max(coef**2 * design.var(axis=0)) < 0.15
+
+
+def test_a_yes_no_outcome_is_logistic():
+    rng = np.random.default_rng(0)
+    design = rng.standard_normal((50_000, 3))
+    y, planted = plant_signals(design, 1, 50, rng, case_share=0.2)
+    size = 50 * np.sqrt(2 * np.log(3) / 50_000 / (0.2 * 0.8))
+    assert y.mean() == 0.2
+    np.testing.assert_allclose(
+        abs(LogisticRegression().fit(design, y).coef_[0]), size * planted, atol=0.04
+    )
+
+
+def test_clusters_reach_the_last_step_of_a_pipeline():
+    pipeline = make_pipeline(StandardScaler(), sf.SlopeSelector())
+    with pytest.raises(ValueError, match="two clusters"):
+        sf.planted_signal_check(X, pipeline, groups=np.zeros(100), n_draws=1)
+
+
 def test_progress_bar(capsys):
     sf.planted_signal_check(X, lambda X, y: [], n_draws=3, progress=True)
     assert "100%" in capsys.readouterr().err
@@ -85,6 +126,11 @@ def test_plot_shows_the_mean_the_target_and_a_literal_label():
         ({"n_signals": 21}, "n_signals"),
         ({"strength": 0}, "strength"),
         ({"noise_df": 2}, "noise_df"),
+        ({"background": 1}, "background"),
+        ({"background": 0.6, "groups": np.arange(100)}, "below 1"),
+        ({"groups": [1, 2]}, "groups"),
+        ({"case_share": 0.001}, "0 cases"),
+        ({"selector": lambda X, y: [[1, 2], [2]]}, "distinct"),
         ({"n_draws": 0}, "n_draws"),
         ({"selector": sf.SlopeSelector}, "must be an estimator"),
         ({"selector": StandardScaler()}, "selects nothing"),

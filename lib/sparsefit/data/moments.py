@@ -194,6 +194,14 @@ def moments_of(rows: Rows) -> Moments:
     return Moments(n, x_mean, y_mean, xx, xy * n, yy, rows.schema.names, float(rows.n_obs))
 
 
+def check_parts(moments: Any) -> list[Moments]:
+    """What a user gave to ``fit_moments``, as a list of checked moments."""
+    parts = list(moments) if isinstance(moments, list | tuple) else [moments]
+    if not parts or not all(isinstance(part, Moments) for part in parts):
+        raise ValueError("fit_moments takes a Moments object, or a list of them.")
+    return [check_moments(part) for part in parts]
+
+
 def check_moments(moments: Moments) -> Moments:
     """A user's moments, repaired if rounding has made them impossible, or a ValueError."""
     moments = Moments(**check_fields(vars(moments)))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from sparsefit.data.moments import Moments, check_moments
+from sparsefit.data.moments import Moments, check_moments, check_parts
 from sparsefit.data.rows import Rows, read_groups, read_rows
 from sparsefit.data.standardized import N_ALPHAS, Settings, Source, Standardized, standardized
 from sparsefit.data.tables import check_vector
@@ -232,10 +232,7 @@ class PenalizedRegressor(LinearRegressor, PenalizedModel):
         self._check_parameters()
         if self._family() != "gaussian":
             raise ValueError("Moments hold enough for the Gaussian family only. Fit from the rows.")
-        parts: Any = list(moments) if isinstance(moments, list | tuple) else [moments]
-        if not parts or not all(isinstance(part, Moments) for part in parts):
-            raise ValueError("fit_moments takes a Moments object, or a list of them.")
-        parts = [check_moments(part) for part in parts]
+        parts = check_parts(moments)
         if self.alpha != "cv":
             return self._fit(sum(parts[1:], parts[0]), None)
         if len(parts) < 2:

@@ -5,10 +5,15 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
+from scipy.stats import rankdata
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import has_fit_parameter
 
+from sparsefit.data.rows import read_groups
 from sparsefit.data.schema import Schema
 from sparsefit.data.tables import check_matrix
 from sparsefit.fitting.plots import axes, literal, show_any_script
@@ -19,20 +24,25 @@ from sparsefit.studies.monte_carlo import MonteCarloResult, monte_carlo
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+LOGISTIC_SCALE = np.sqrt(3) / np.pi  # That of the logistic distribution with variance 1.
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class PlantedSignalResult(MonteCarloResult):
     """What a selector found in each draw of `planted_signal_check`.
 
-    ``result["fdp"]``, ``result["power"]`` and ``result["n_selected"]`` hold one number per draw.
+    ``result["fdp"]``, ``result["power"]`` and ``result["n_selected"]`` hold one number per draw,
+    for the features selected alone. ``"group_fdp"``, ``"group_power"``, ``"sharp_power"`` and
+    ``"n_groups"`` do so for the groups, as `score_groups` defines them. For a selector that makes
+    no groups, each of its features is one.
 
     Attributes
     ----------
     q : float or None
         The selector's own ``q``, if it has one.
-    fdr, power : float
-        Means over the draws. Their standard errors are ``std_err("fdp")`` and
-        ``std_err("power")``. Power is NaN if no signal was planted.
+    fdr, power, group_fdr, group_power, sharp_power : float
+        Means over the draws. Their standard errors are ``std_err("fdp")``, ``std_err("power")``
+        and so on. Power is NaN if no signal was planted.
 
     Examples
     --------
@@ -56,18 +66,36 @@ class PlantedSignalResult(MonteCarloResult):
         """The mean share of planted features that were selected."""
         return float(self.mean("power"))
 
-    def plot(self, ax: "Axes | None" = None, label: str = "mean") -> "Axes":
+    @property
+    def group_fdr(self) -> float:
+        """The mean share of groups that hold no planted feature."""
+        return float(self.mean("group_fdp"))
+
+    @property
+    def group_power(self) -> float:
+        """The mean number of true groups, over that of planted features."""
+        return float(self.mean("group_power"))
+
+    @property
+    def sharp_power(self) -> float:
+        """The same, with each true group counted as 1 over its size."""
+        return float(self.mean("sharp_power"))
+
+    def plot(
+        self, ax: "Axes | None" = None, label: str = "mean", *, grouped: bool = False
+    ) -> "Axes":
         """Plot each draw's power against its false discovery proportion, and their means.
 
         A dot's area counts the draws that fell on it. The bars span two standard errors either
         way. Draw several results on one ``ax``, with a ``label`` each, to compare selectors.
+        With ``grouped``, the scores are those of the groups.
         """
-        ax = axes(ax)
-        points = np.column_stack([self["fdp"], np.nan_to_num(self["power"])])
+        ax, (fdp, power) = axes(ax), ("group_fdp", "group_power") if grouped else ("fdp", "power")
+        points = np.column_stack([self[fdp], np.nan_to_num(self[power])])
         spots, counts = np.unique(points, axis=0, return_counts=True)
         earlier = len(ax.containers)
         ax.scatter(spots[:, 0], spots[:, 1], 12 * counts, f"C{earlier}", alpha=0.3, linewidths=0)
-        errors = 2 * np.nan_to_num([self.std_err("fdp"), self.std_err("power")])
+        errors = 2 * np.nan_to_num([self.std_err(fdp), self.std_err(power)])
         mean = ax.errorbar(
             points[:, 0].mean(),
             points[:, 1].mean(),
@@ -95,6 +123,10 @@ def planted_signal_check(
     n_signals: int | None = None,
     strength: float = 2.0,
     noise_df: float | None = None,
+    background: float = 0.0,
+    groups: Any = None,
+    cluster_share: float = 0.5,
+    case_share: float | None = None,
     n_draws: int = 200,
     random_state: int | np.random.Generator | None = 0,
     n_jobs: int | None = None,
@@ -104,7 +136,7 @@ def planted_signal_check(
 
     Each draw picks some columns of `X` at random, builds a response from them and from noise of
     variance 1, runs the selector, and counts its mistakes. The correlations are real and the
-    truth is known. The response is linear and sparse by construction, so the check says nothing
+    truth is known. The response is additive by construction, so the check says nothing
     about whether yours is. The result is a :class:`PlantedSignalResult`.
 
     Parameters
@@ -114,8 +146,9 @@ def planted_signal_check(
     selector : estimator or callable, default=SlopeSelector()
         A scikit-learn selector (with ``get_support``), an estimator with a sparse ``coef_``, a
         Pipeline that keeps the columns in place and ends in either, or a function of ``(X, y)``
-        that returns a boolean mask or column positions. An estimator's ``unpenalized`` columns
-        are neither planted nor counted.
+        that returns a boolean mask, column positions, or a list of disjoint groups of positions.
+        An estimator's ``discoveries_`` are scored as groups, and its ``unpenalized`` columns are
+        neither planted nor counted.
     n_signals : int, optional
         Columns planted in each draw; 0 tests the selector on pure noise. The default is 10, or a
         quarter of the columns if that is fewer.
@@ -124,6 +157,17 @@ def planted_signal_check(
         At 1, a signal is about as strong as the largest of p chance correlations.
     noise_df : float, optional
         Draw the noise from Student's t with these degrees of freedom (above 2), not the normal.
+    background : float, default=0.0
+        The share of the noise that comes from tiny effects of all the columns, so that rows which
+        resemble each other, such as relatives, share it. Those effects do not count as signals.
+    groups : array of shape (n,), optional
+        Labels of clusters of rows. They are passed on if the estimator's ``fit`` takes them.
+    cluster_share : float, default=0.5
+        With `groups`, the share of the noise that is common to a cluster.
+    case_share : float, optional
+        Make the outcome 1 in this share of the rows and 0 in the others, by a logistic model. The
+        coefficients are log odds, divided by ``sqrt(case_share * (1 - case_share))`` so that a
+        weak signal is as easy to find as in a numeric outcome.
     n_draws : int, default=200
         The false discovery rate then has a standard error of about 0.01, and at most 0.035.
     random_state, n_jobs, progress
@@ -156,10 +200,14 @@ def planted_signal_check(
     check_number("n_signals", n_signals, 0, len(candidates), integer=True)
     check_number("strength", strength, 0, strict=True)
     check_number("n_draws", n_draws, 1, integer=True)
-    if noise_df is not None:
-        check_number("noise_df", noise_df, 2, strict=True)
-    plant = partial(plant_signals, matrix, n_signals, strength, noise_df=noise_df, among=candidates)
-    draw = partial(_draw, plant, partial(_selection, selector, X), counted)
+    groups = read_groups(groups, X, n := matrix.shape[0])
+    check_number("cluster_share", cluster_share, 0, 1)
+    _check_noise(n, noise_df, background, 0 if groups is None else cluster_share, case_share)
+    plant = partial(
+        plant_signals, matrix, n_signals, strength, noise_df=noise_df, among=candidates,
+        background=background, groups=groups, cluster_share=cluster_share, case_share=case_share,
+    )  # fmt: skip
+    draw = partial(_draw, plant, partial(_selection, selector, X, groups), counted)
     result = monte_carlo(draw, n_draws, random_state=random_state, n_jobs=n_jobs, progress=progress)
     return PlantedSignalResult(result.draws, getattr(last, "q", None))
 
@@ -171,6 +219,11 @@ def plant_signals(
     rng: np.random.Generator,
     noise_df: float | None = None,
     among: np.ndarray | None = None,
+    *,
+    background: float = 0.0,
+    groups: Any = None,
+    cluster_share: float = 0.5,
+    case_share: float | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return one response of `planted_signal_check`, and the mask of the columns planted in it.
 
@@ -181,9 +234,9 @@ def plant_signals(
     >>> import numpy as np
     >>> from sparsefit.studies.planted import plant_signals
     >>> rng = np.random.default_rng(0)
-    >>> y, planted = plant_signals(rng.standard_normal((30, 8)), 2, 1.5, rng)
-    >>> y.shape, int(planted.sum())
-    ((30,), 2)
+    >>> y, planted = plant_signals(rng.standard_normal((30, 8)), 2, 1.5, rng, case_share=0.2)
+    >>> y.shape, int(y.sum()), int(planted.sum())
+    ((30,), 6, 2)
     """
     n, p = X.shape
     among = np.arange(p) if among is None else among
@@ -192,11 +245,26 @@ def plant_signals(
     columns = _dense(X[:, planted])
     columns = (columns - columns.mean(axis=0)) / columns.std(axis=0)
     signal = columns @ rng.choice([-size, size], n_signals)
-    if noise_df is None:
-        noise = rng.standard_normal(n)
-    else:
+    if noise_df is not None:
         noise = rng.standard_t(noise_df, n) * np.sqrt(1 - 2 / noise_df)
-    return signal + noise, np.isin(np.arange(p), planted)
+    elif case_share is not None:
+        noise = rng.logistic(0, LOGISTIC_SCALE, n)
+    else:
+        noise = rng.standard_normal(n)
+    noise *= np.sqrt(1 - background - (0 if groups is None else cluster_share))
+    if background:
+        effects = np.zeros(p)
+        effects[among] = rng.standard_normal(len(among))
+        dense = X @ (effects / StandardScaler(with_mean=False).fit(X).scale_)
+        noise += np.sqrt(background) * (dense - dense.mean()) / dense.std()
+    if groups is not None:
+        codes, labels = pd.factorize(np.asarray(groups))
+        noise += np.sqrt(cluster_share) * rng.standard_normal(len(labels))[codes]
+    mask = np.isin(np.arange(p), planted)
+    if case_share is None:
+        return signal + noise, mask
+    liability = signal * LOGISTIC_SCALE / np.sqrt(case_share * (1 - case_share)) + noise
+    return (rankdata(-liability) <= round(case_share * n)).astype(float), mask
 
 
 def score_selection(selected: np.ndarray, planted: np.ndarray) -> dict[str, float]:
@@ -214,20 +282,73 @@ def score_selection(selected: np.ndarray, planted: np.ndarray) -> dict[str, floa
     return {"fdp": (size - found) / max(size, 1), "power": power, "n_selected": size}
 
 
+def score_groups(discoveries: list[np.ndarray], planted: np.ndarray) -> dict[str, float]:
+    """Score disjoint groups of column positions. A group is true if it holds a planted column.
+
+    Power is the number of true groups over that of signals, so a group with two signals finds one.
+    Sharp power counts each true group as 1 over its size.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sparsefit.studies.planted import score_groups
+    >>> score_groups([np.array([0, 1]), np.array([2])], np.array([True, False, False]))
+    {'group_fdp': 0.5, 'group_power': 1.0, 'sharp_power': 0.5, 'n_groups': 2}
+    """
+    sizes = [len(group) for group in discoveries if planted[group].any()]
+    n_signals = int(planted.sum()) or np.nan
+    return {
+        "group_fdp": (len(discoveries) - len(sizes)) / max(len(discoveries), 1),
+        "group_power": len(sizes) / n_signals,
+        "sharp_power": sum(1 / size for size in sizes) / n_signals,
+        "n_groups": len(discoveries),
+    }
+
+
 def _draw(plant: Any, select: Any, counted: np.ndarray, rng: np.random.Generator) -> dict:
     y, planted = plant(rng)
-    return score_selection(_as_mask(select(y), len(planted)) & counted, planted)
+    (alone, groups), p = select(y), len(planted)
+    mask = _as_mask(alone, p) & counted
+    if groups is None:
+        groups = np.flatnonzero(mask)[:, None]
+    else:
+        _as_mask([j for group in groups for j in group], p)  # No column may be in two groups.
+    return score_selection(mask, planted) | score_groups(list(groups), planted)
 
 
-def _selection(selector: Any, X: Any, y: np.ndarray) -> Any:
+def _selection(selector: Any, X: Any, clusters: Any, y: np.ndarray) -> tuple[Any, Any]:
+    """The features selected alone, and the groups if the selector makes any."""
     if not hasattr(selector, "fit"):
-        return selector(X, y)
-    last = _last_step(clone(selector, safe=False).fit(X, y))
+        chosen = selector(X, y)
+        if not (isinstance(chosen, list | tuple) and chosen and np.ndim(chosen[0])):
+            return chosen, None
+        return [group[0] for group in chosen if len(group) == 1], list(map(np.asarray, chosen))
+    options = {}
+    if clusters is not None and has_fit_parameter(_last_step(selector), "groups"):
+        step = f"{selector.steps[-1][0]}__" if isinstance(selector, Pipeline) else ""
+        options[f"{step}groups"] = clusters
+    last = _last_step(clone(selector, safe=False).fit(X, y, **options))
     if hasattr(last, "get_support"):
-        return last.get_support()
+        return last.get_support(), getattr(last, "discoveries_", None)
     if hasattr(last, "coef_"):
-        return np.ravel(last.coef_) != 0
+        return np.ravel(last.coef_) != 0, None
     raise ValueError(f"{type(last).__name__} selects nothing: it has no get_support and no coef_.")
+
+
+def _check_noise(
+    n: int, noise_df: float | None, background: float, shared: float, case_share: float | None
+) -> None:
+    if noise_df is not None:
+        check_number("noise_df", noise_df, 2, strict=True)
+    if check_number("background", background, 0, 1) + shared >= 1:
+        raise ValueError(
+            f"background={background:g} and a cluster_share of {shared:g} leave the rows no noise "
+            "of their own. Their sum must be below 1."
+        )
+    if case_share is not None:
+        cases = round(check_number("case_share", case_share, 0, 1, strict=True) * n)
+        if not 0 < cases < n:
+            raise ValueError(f"case_share={case_share:g} gives {cases} cases in {n} rows.")
 
 
 def _last_step(selector: Any) -> Any:

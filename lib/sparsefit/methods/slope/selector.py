@@ -1,7 +1,7 @@
-"""Feature selection at a chosen false discovery rate."""
+"""Discoveries, in groups and alone, at a chosen false discovery rate."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,52 +9,82 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sparsefit.data.rows import read_rows
+from sparsefit.data.moments import Moments, check_parts
+from sparsefit.data.rows import read_groups, read_rows
+from sparsefit.data.schema import Schema
+from sparsefit.data.standardized import Settings
+from sparsefit.data.tables import check_vector, read_labels
 from sparsefit.fitting.prediction import record_columns
-from sparsefit.inference.controls import WORKING_COPIES, Controls
-from sparsefit.methods.slope.selector_evidence import Evidence
+from sparsefit.methods.slope.discovery.analysis import KnownNoise, analyse_moments, analyse_rows
+from sparsefit.methods.slope.discovery.evidence import Evidence
+from sparsefit.methods.slope.discovery.report import plot_discoveries, tabulate
+from sparsefit.methods.slope.discovery.study import Study
 from sparsefit.options import check_number, check_option, require_memory
 from sparsefit.solver.arrays import Mask
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: A fit holds at most about this many arrays the size of X, or of its smaller Gram matrix, at once.
+WORKING_COPIES = 4
+
+#: Text with more distinct values than this is more likely numbers that were read badly.
+MOST_LABELS = 20
 
 
 @dataclass(eq=False, repr=False)
 class SlopeSelector(SelectorMixin, BaseEstimator):
-    """Select features so that, on average, at most a share `q` of them are false.
+    """Find the features that matter, so that on average at most a share `q` of the claims is false.
 
-    A feature is false if its coefficient is zero in the linear model of y on all the features.
-    SLOPE proposes candidates. Each is then tested given its controls: the common factors of X,
-    the features that predict it, and those that predict y without it. Benjamini and Hochberg's
-    rule, over all the features, decides.
+    Correlated features, such as neighbouring markers, can seldom be told apart. So a discovery is
+    a *group* of features, as small as the data allow, and it is true if at least one of them has
+    an effect on y given all the others. ``get_support`` gives the features that can be named alone.
+
+    The model has a few effects that stand out, a dense background of tiny ones, which also covers
+    related individuals, and noise. Its posterior is sampled and gathered into groups. Each group
+    is marked down if its evidence rests on outliers, unequal variances or a few cases. Then as
+    many and as small groups are kept as a mean chance of error of `q` allows.
 
     Parameters
     ----------
     q : float, default=0.1
-        The false discovery rate, strictly between 0 and 1.
+        The false discovery rate, strictly between 0 and 1. The probabilities come from about a
+        thousand draws, so below 0.002 nothing may be reported.
     sigma : float, optional
-        The standard deviation of the noise, estimated if it is not given. It sets SLOPE's
-        penalty. The tests rely on it only for a feature orthogonal to all the others, because
-        elsewhere the signals that were missed act as extra noise.
+        The standard deviation of the noise. If it is given and the features are orthogonal, the
+        selection is SLOPE's. Elsewhere the noise is estimated all the same, because the signals
+        that are missed add to it.
     unpenalized : list of names or positions, or a boolean mask, optional
         Covariates such as age or batch. Everything is adjusted for them. They are not
         discoveries, so ``get_support`` and ``transform`` leave them out.
     fit_intercept : bool, default=True
         Adjust for a constant as well.
     standardize : bool, default=True
-        If False, SLOPE's penalty ignores the features' relative scales, and so proposes those
-        with a large spread more readily. The tests never depend on scale.
+        If False, SLOPE's penalty in the orthogonal case ignores the features' relative scales,
+        and so favours those with a large spread. Nothing else depends on scale.
     tol : float, default=1e-6
-        The relative duality gap to which SLOPE is solved.
+        The relative duality gap to which SLOPE is solved in the orthogonal case.
 
     Attributes
     ----------
+    discoveries_ : list of arrays
+        Disjoint groups of column positions, the strongest group first, and in each its lead, the
+        likeliest feature. Exact copies are always in the same group.
     support_ : ndarray of bool, shape (n_features,)
-        The discoveries.
+        The features that are discoveries by themselves. This is a list of its own at the rate
+        `q`, so at the margin it may differ from the groups of one.
     proposed_ : ndarray of bool, shape (n_features,)
-        SLOPE's candidates.
+        The features that `summary` lists: those above, and others with some chance of an effect.
     pvalues_ : ndarray of shape (n_features,)
-        The p-value of each candidate, and 1 for the other features.
+        The ``p_value`` of `summary` for those, and 1 for the other features.
     sigma_ : float
-        The noise level that SLOPE used.
+        The standard deviation of the noise, without the background: `sigma` if that was given,
+        and 1 for a yes/no outcome.
+    background_ : float
+        The background's share in the variance of background and noise together, to within a
+        factor of two in their ratio.
+    classes_ : ndarray of shape (2,)
+        For a yes/no outcome, its labels, sorted. Estimates are log odds of the second.
 
     Notes
     -----
@@ -63,17 +93,21 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
     with the Benjamini-Hochberg sequence. Its false discovery rate is then at most `q` (Bogdan,
     van den Berg, Sabatti, Su and Candès, 2015).
 
-    **Measured, not proved.** On other designs the rate has been checked by planting signals in
-    correlated, wide, duplicated and factor-driven designs, simulated and real.
-    `planted_signal_check` does the same on yours. Rows must be independent, and the selection
-    describes association: a feature can stand in for a cause that was not measured.
+    **Measured, not proved.** Elsewhere the rate would be guaranteed only on average over the
+    prior, and with exact probabilities. It has been checked by planting signals in simulated and
+    real designs, with skewed noise, unequal variances, clusters, backgrounds and rare outcomes.
+    `planted_signal_check` does the same on yours.
 
-    A feature with an exact copy is never selected, since nothing tells the two apart; `summary`
-    names the copy. Sparse X is made dense.
+    A discovery describes association: a group can stand in for a cause that was not measured.
+    Effects are additive, so a dominant or curved one may show as several discoveries close by.
+
+    The chain is seeded, and the same data give the same answer in any units and order. Sparse X is
+    made dense. With m the smaller of its two sides, time grows as ``m**2`` times the larger. A
+    model holds at most 500 effects, and one for every three rows.
 
     Examples
     --------
-    ``b`` and ``twin`` are the same measurement. Something is there, but it cannot be placed.
+    ``b`` and ``twin`` are the same measurement. One of them matters, and neither can be named.
 
     >>> import numpy as np, pandas as pd, sparsefit as sf
     >>> rng = np.random.default_rng(0)
@@ -81,10 +115,12 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
     >>> X["twin"] = X["b"]
     >>> y = X["a"] + X["b"] + rng.standard_normal(200)
     >>> selector = sf.SlopeSelector(q=0.05).fit(X, y)
+    >>> sorted(X.columns[group].tolist() for group in selector.discoveries_)
+    [['a'], ['b', 'twin']]
     >>> selector.get_feature_names_out().tolist()
     ['a']
-    >>> selector.summary()["rivals"].to_dict()
-    {'a': [], 'b': ['twin'], 'twin': ['b']}
+    >>> selector.summary().loc["b", "rivals"]
+    ['twin']
     """
 
     q: float = 0.1
@@ -95,80 +131,143 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
     standardize: bool = True
     tol: float = 1e-6
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Propose features, test them, and keep those that are confirmed.
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Find the discoveries.
 
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
         y : array of shape (n_samples,)
+            Numbers, or any two labels, for which the model is logistic. Two distinct numbers
+            count as labels unless `sigma` is given.
+        groups : array of shape (n_samples,), optional
+            Labels of clusters of rows that share noise, such as cages or repeated visits. Each
+            gets a random intercept. Fewer than 20 become covariates, so that only differences
+            within them count.
         """
-        self._check_parameters()
-        data = read_rows(X, y)
-        n, p = data.X.shape
-        covariates = data.schema.select("unpenalized", self.unpenalized)
-        way_out = "Drop the rarest or least variable columns first, without looking at y."
-        require_memory(WORKING_COPIES * n * p, f"Selecting among {n:,} x {p:,} values", way_out)
-        controls = Controls(data.X.dense(), data.y, covariates, self.fit_intercept)
-        evidence = Evidence(controls, self.sigma, self.standardize, self.tol)
-        self.proposed_, self.pvalues_, self.support_ = evidence.select(self.q)
-        self.sigma_ = float(evidence.sigma)
-        self._summary = self._tabulate(evidence, data.schema.labels)
-        record_columns(self, data.schema)
-        return self
+        known = self._check_parameters()
+        rows = read_rows(X, y, family=self._family(y))
+        (n, p), schema = rows.X.shape, rows.schema
+        covariates = schema.select("unpenalized", self.unpenalized)
+        require_memory(
+            WORKING_COPIES * (n * p + min(n, p) ** 2),
+            f"Selecting among {n:,} x {p:,} values",
+            "Drop the rarest or least variable columns first, without looking at y.",
+        )
+        study = Study(rows, covariates, self.fit_intercept, read_groups(groups, X, n))
+        return self._record(analyse_rows(study, known), schema, rows.response.classes)
+
+    def fit_moments(self, moments: Moments | list[Moments]) -> Self:
+        """Find the discoveries from summary statistics. A list of `Moments` is pooled.
+
+        The posterior is the one that the rows would give for a numeric y. Nothing can be marked
+        down for outliers or unequal variances, which only rows show: leave out rare features if
+        the outcome is skewed or has few cases. All the moments must come from the same rows.
+        """
+        known = self._check_parameters()
+        first, *others = check_parts(moments)
+        pooled = sum(others, first)
+        covariates = pooled.schema.select("unpenalized", self.unpenalized)
+        evidence = analyse_moments(pooled, Settings(self.fit_intercept, True, covariates), known)
+        return self._record(evidence, pooled.schema, None)
 
     def summary(self) -> pd.DataFrame:
-        """List the features that SLOPE proposed, the strongest evidence first.
+        """List the discoveries by their leads, then their other members, then other candidates.
+
+        ``summary().query("lead")`` has one row for each discovery.
 
         Returns
         -------
         DataFrame
             Indexed by feature, with these columns:
 
+            ``discovery``, ``lead``
+                The place of the feature's group in ``discoveries_``, and whether it leads it.
+            ``members``, ``probability``
+                On a lead's row, the names in its group, and the posterior probability that at
+                least one of them has an effect. That is not a p-value.
+            ``inclusion``
+                The posterior probability that this very feature has an effect. The orthogonal
+                case with `sigma` has no posterior, and both probabilities are NaN.
             ``estimate``, ``statistic``
-                The coefficient given the feature's controls, in the data's units, and its t
-                statistic. Both are NaN if the controls determine the feature exactly. Having been
-                selected, the estimates err on the large side.
+                The coefficient, in the data's units, and its t statistic, given the covariates,
+                the background and the leads of the other likely signals, but not its own rivals.
+                Having been selected, the estimates err on the large side.
             ``p_value``
-                What Benjamini and Hochberg's rule saw. It allows for outliers and unequal
-                variances, and for the sign that correlated features suggest, so it is not simply
-                the t statistic's.
+                For that coefficient: the largest from the t test and from tests that allow for
+                outliers, unequal variances, clusters and few cases. It does not allow for the
+                search that found the feature, and is not what decides.
             ``confirmed``
-                Whether the feature is a discovery.
+                Whether the feature is in ``get_support()``.
             ``rivals``
-                For a feature that is not, up to ten correlated features that the data cannot tell
-                it from, the closest first. An empty list means that the evidence is merely weak.
+                For a feature that is not, up to ten that the data cannot tell it from, the
+                likeliest first. An empty list means that the evidence is merely weak.
         """
         check_is_fitted(self)
-        return self._summary.assign(rivals=self._summary["rivals"].map(list))
+        return tabulate(
+            self._evidence, self._found, self.proposed_, self.support_, self._schema.labels
+        )
+
+    def plot(self, ax: "Axes | None" = None, positions: Any = None) -> "Axes":
+        """Plot each feature's probability of an effect along the columns, with the discoveries.
+
+        Each discovery has a colour, and a bar that spans its members at the height of its own
+        probability. The twelve strongest are named by their lead and the number of other members.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+        positions : array of shape (n_features,), optional
+            Where each feature lies, such as its base pair. A Series is matched by name.
+        """
+        check_is_fitted(self)
+        schema, label = self._schema, "column" if positions is None else "position"
+        positions = np.arange(schema.n_features) if positions is None else positions
+        x = check_vector(schema.by_column("positions", positions), "positions", schema.n_features)
+        ax = plot_discoveries(ax, x, self._evidence.inclusion, self._found, schema.labels)
+        ax.set_xlabel(label)
+        return ax
 
     def transform(self, X: Any) -> Any:
-        """Keep the selected columns of X."""
+        """Keep the columns of ``get_support()``."""
         check_is_fitted(self)
         self._schema.read(X, type(self).__name__, warn=False)  # scikit-learn warns by itself.
         return super().transform(X)
 
-    def _tabulate(self, evidence: Evidence, labels: np.ndarray) -> pd.DataFrame:
-        rows = sorted(np.flatnonzero(self.proposed_).tolist(), key=self.pvalues_.item)
-        # One more discovery would have needed a p-value this small.
-        cutoff = self.q * (self.support_.sum() + 1) / max(evidence.columns.usable.sum(), 1)
-        rivals = [() if self.support_[j] else labels[evidence.rivals(j, cutoff)] for j in rows]
-        columns = {
-            "estimate": np.array([evidence.test(j).estimate for j in rows]),
-            "statistic": np.array([evidence.test(j).statistic for j in rows]),
-            "p_value": self.pvalues_[rows],
-            "confirmed": self.support_[rows],
-            "rivals": np.fromiter(map(tuple, rivals), dtype=object),
-        }
-        return pd.DataFrame(columns, index=pd.Index(labels[rows], name="feature"))
+    def _family(self, y: Any) -> str:
+        """Two labels, or a few words, are classes. The reader then refuses any but two."""
+        if y is None:
+            return "gaussian"
+        labels = pd.unique(read_labels(y, "y"))
+        is_text = len(labels) <= MOST_LABELS and all(isinstance(label, str) for label in labels)
+        if is_text and self.sigma is not None:
+            raise ValueError("y holds labels, whose noise has no sigma. Leave sigma=None.")
+        return "binomial" if is_text or (len(labels) == 2 and self.sigma is None) else "gaussian"
 
-    def _check_parameters(self) -> None:
+    def _record(self, evidence: Evidence, schema: Schema, classes: np.ndarray | None) -> Self:
+        self._evidence, self._found = evidence, evidence.discoveries(self.q)
+        self.discoveries_ = [group.copy() for group, _ in self._found]
+        self.support_, self.proposed_ = evidence.support(self.q), evidence.proposed(self.q)
+        for group in self.discoveries_:
+            self.proposed_[group] = True
+        self.pvalues_ = np.where(self.proposed_, evidence.pvalues, 1.0)
+        self.sigma_ = float(self.sigma or evidence.sigma)
+        self.background_ = evidence.ratio / (1 + evidence.ratio)
+        self.__dict__.pop("classes_", None)
+        if classes is not None:
+            self.classes_ = classes
+        record_columns(self, schema)
+        return self
+
+    def _check_parameters(self) -> KnownNoise | None:
         check_number("q", self.q, 0, 1, strict=True)
-        if self.sigma is not None:
-            check_number("sigma", self.sigma, 0, strict=True)
         check_option("fit_intercept", self.fit_intercept, (True, False))
         check_option("standardize", self.standardize, (True, False))
         check_number("tol", self.tol, 0, 1, strict=True)
+        if self.sigma is None:
+            return None
+        sigma = check_number("sigma", self.sigma, 0, strict=True)
+        return KnownNoise(sigma, self.standardize, self.tol)
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)

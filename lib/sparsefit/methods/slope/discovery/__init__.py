@@ -1,0 +1,1 @@
+"""How `SlopeSelector` finds groups of features. `analysis` calls the other modules in turn."""
