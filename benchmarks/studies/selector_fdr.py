@@ -35,7 +35,7 @@ def random_design(rng: np.random.Generator) -> np.ndarray:
     n, p = np.exp(rng.uniform(np.log([40, 5]), np.log([600, 1000]))).astype(int)
     correlated = rng.choice([autoregressive_design, equicorrelated_design])
     X = correlated(n, p, 1 - 0.02 ** rng.random(), rng)
-    return (X, np.exp(X), (X > rng.uniform(-1.5, 1.5, p)).astype(float))[rng.integers(3)]
+    return (X, np.exp(X), (rng.uniform(-1.5, 1.5, p) < X).astype(float))[rng.integers(3)]
 
 
 def random_case(tables: list[np.ndarray] | None, rng: np.random.Generator) -> Case:
