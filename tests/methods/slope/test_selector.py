@@ -1,4 +1,6 @@
 import pickle
+import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -126,6 +128,38 @@ def test_rare_variants_and_few_cases():
     assert holds_rate(sf.planted_signal_check(X, n_signals=0, case_share=0.02, n_draws=30))
     X[:10, 0] = True
     assert found(sf.SlopeSelector().fit(X, X[:, 0] | (rng.random(800) < 0.02))) == [[0]]
+
+
+@pytest.mark.filterwarnings("ignore:A few rows")
+def test_rare_features_do_not_explain_a_mostly_zero_outcome():
+    rng = np.random.default_rng(0)
+    X = rng.random((300, 400)) < 0.005
+    outcomes = rng.choice(3, (10, 300), p=[0.96, 0.02, 0.02])
+    assert np.mean([bool(sf.SlopeSelector().fit(X, y).discoveries_) for y in outcomes]) <= 0.2
+
+
+def test_rows_entered_twice_count_once_but_natural_ties_stay(data):
+    X, y = data
+    twice = np.r_[:120, :30]
+    with pytest.warns(UserWarning, match="30 row"):
+        selector = sf.SlopeSelector().fit(X[twice], y[twice])
+    np.testing.assert_allclose(selector.pvalues_, sf.SlopeSelector().fit(X, y).pvalues_)
+    with warnings.catch_warnings(action="error"):
+        sf.SlopeSelector().fit(X[:, SIGNALS] > 0, np.round(y, 1))
+
+
+def test_a_code_for_missing_values_gets_a_warning(data):
+    with pytest.warns(UserWarning, match="codes of missing values"):
+        sf.SlopeSelector().fit(data[0], np.append(-99, data[1][1:]))
+
+
+def test_correlations_from_a_reference_panel_get_a_warning():
+    X, panel = np.split(autoregressive_design(1200, 250, 0.97), 2)
+    moments = sf.Moments.from_data(X, plant_signals(X, 1, 2, np.random.default_rng(0))[0])
+    with warnings.catch_warnings(action="error"):
+        sf.SlopeSelector().fit_moments(moments)
+    with pytest.warns(UserWarning, match="reference panel"):
+        sf.SlopeSelector().fit_moments(replace(moments, xx=599 * np.cov(panel.T)))
 
 
 def test_a_column_that_separates_the_classes_is_found(data):

@@ -16,6 +16,7 @@ from sparsefit.data.standardized import Settings
 from sparsefit.data.tables import check_vector, read_labels
 from sparsefit.fitting.prediction import record_columns
 from sparsefit.methods.slope.discovery.analysis import KnownNoise, analyse_moments, analyse_rows
+from sparsefit.methods.slope.discovery.diagnostics import distinct_rows
 from sparsefit.methods.slope.discovery.evidence import Evidence
 from sparsefit.methods.slope.discovery.report import plot_discoveries, tabulate
 from sparsefit.methods.slope.discovery.study import Study
@@ -99,7 +100,11 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
     `planted_signal_check` does the same on yours.
 
     A discovery describes association: a group can stand in for a cause that was not measured.
-    Effects are additive, so a dominant or curved one may show as several discoveries close by.
+    Effects are additive, so a dominant or curved one may show as several discoveries close by:
+    take the logarithm of a trait whose effects multiply. When a large share of the features all
+    matter, none stands out. There may then be no discovery, and ``background_`` is high.
+
+    A warning tells of wild values in y, and of rows entered twice, which are counted once.
 
     The chain is seeded, and the same data give the same answer in any units and order. Sparse X is
     made dense. With m the smaller of its two sides, time grows as ``m**2`` times the larger. A
@@ -154,7 +159,10 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
             f"Selecting among {n:,} x {p:,} values",
             "Drop the rarest or least variable columns first, without looking at y.",
         )
-        study = Study(rows, covariates, self.fit_intercept, read_groups(groups, X, n))
+        groups = read_groups(groups, X, n)
+        if (kept := distinct_rows(rows)) is not None:
+            rows, groups = rows.take(kept), None if groups is None else groups[kept]
+        study = Study(rows, covariates, self.fit_intercept, groups)
         return self._record(analyse_rows(study, known), schema, rows.response.classes)
 
     def fit_moments(self, moments: Moments | list[Moments]) -> Self:
@@ -162,7 +170,10 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
 
         The posterior is the one that the rows would give for a numeric y. Nothing can be marked
         down for outliers or unequal variances, which only rows show: leave out rare features if
-        the outcome is skewed or has few cases. All the moments must come from the same rows.
+        the outcome is skewed or has few cases.
+
+        All the moments must come from the same rows. With correlations from a reference panel,
+        most discoveries can be false. A warning says so if the mismatch shows, which it may not.
         """
         known = self._check_parameters()
         first, *others = check_parts(moments)
@@ -192,7 +203,8 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
             ``estimate``, ``statistic``
                 The coefficient, in the data's units, and its t statistic, given the covariates,
                 the background and the leads of the other likely signals, but not its own rivals.
-                Having been selected, the estimates err on the large side.
+                Having been selected, the estimates err on the large side. A weak prior keeps log
+                odds finite, so their size means little for a feature that separates the classes.
             ``p_value``
                 For that coefficient: the largest from the t test and from tests that allow for
                 outliers, unequal variances, clusters and few cases. It does not allow for the

@@ -28,7 +28,7 @@ class Tests(NamedTuple):
 
 
 class Checker:
-    """Generalised least squares on a few ``columns``, by whose places in that list it knows them.
+    """Generalised least squares on a few ``columns`` of a spectrum.
 
     The background's variance is held at ``ratio``. Without the rows, there is only the t test.
     """
@@ -36,28 +36,29 @@ class Checker:
     def __init__(
         self, spectrum: Spectrum, ratio: float, columns: Indices, rows: Whitened | None
     ) -> None:
-        self.rows, self.df, self.features = rows, spectrum.df, spectrum.leaders[columns]
+        self.rows, self.df, self.features = rows, spectrum.df, spectrum.leaders
+        self.places = np.zeros(len(self.features), np.intp)
+        self.places[columns] = range(len(columns))
         self.is_binary = rows is not None and rows.study.is_binary
         rotated, roots = spectrum.data[np.append(columns, -1)], np.sqrt(spectrum.precisions(ratio))
         if rows is None:
             self.data = (rotated * roots).T
             return
-        self.data = np.column_stack([rows.X[:, self.features], rows.y])
+        self.data = np.column_stack([rows.X[:, self.features[columns]], rows.y])
         # The symmetric whitening keeps each row in its place, and so its outliers and its cluster.
         if ratio:
             change = spectrum.data @ (rotated * (roots - 1) * inverse(spectrum.eigenvalues)).T
             self.data += rows.X @ (change[spectrum.numbers] * spectrum.signs[:, None])
 
-    def noise(self, signals: Indices) -> float:
-        """The standard deviation of the noise, given some of the columns."""
-        basis, y = orthonormal(self.data[:, signals]), self.data[:, -1]
-        left = y - basis @ (y @ basis)
-        return 1.0 if self.is_binary else (left @ left / max(self.df - len(signals), 1)) ** 0.5
+    def residuals(self, signals: Indices) -> Floats:
+        """What some of the columns leave of y."""
+        basis, y = orthonormal(self.data[:, self.places[signals]]), self.data[:, -1]
+        return y - basis @ (y @ basis)
 
     def test(self, tested: Indices, others: Indices) -> Tests:
         """Test some of the columns, one at a time, given some others."""
-        basis = orthonormal(self.data[:, others])
-        X, scales = _unit_residuals(self.data[:, tested], basis)
+        basis = orthonormal(self.data[:, self.places[others]])
+        X, scales = _unit_residuals(self.data[:, self.places[tested]], basis)
         y, df = self.data[:, -1], max(self.df - basis.shape[1] - 1, 1)
         floor, y = LEAST_NOISE * (y @ y), y - basis @ (y @ basis)
         z = y @ X
@@ -79,7 +80,9 @@ def by_ranks(X: Floats, y: Floats, basis: Floats, df: int) -> Floats:
     """Replace y by normal scores, so that no outlier counts for more than its rank."""
     rounded = np.round(y * inverse(np.abs(y).max()), 8)  # Rounding error must not break ties.
     scores = special.ndtri(stats.rankdata(rounded) / (len(y) + 1))
-    share = (_unit_residuals(scores[:, None], basis)[0][:, 0] @ X) ** 2
+    # Tied scores vary less than distinct ones. To rescale them would make outliers of the rest.
+    untied = special.ndtri(np.arange(1, len(y) + 1) / (len(y) + 1))
+    share = (scores @ X) ** 2 * inverse(untied @ untied - np.sum((scores @ basis) ** 2))
     return _deviate(df * share / np.maximum(1 - share, LEAST_NOISE), df)
 
 

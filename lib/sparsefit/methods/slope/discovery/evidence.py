@@ -31,6 +31,8 @@ class Evidence:
         Filled in for the features of the loci.
     sigma, ratio : float
         The noise's standard deviation, and the background's variance over the noise's.
+    residuals : array
+        What the signals leave of the whitened y.
     """
 
     def __init__(self, numbers: Indices) -> None:
@@ -38,6 +40,7 @@ class Evidence:
         self.inclusion, self.pvalues = np.zeros(len(numbers)), np.ones(len(numbers))
         self.estimates, self.statistics = np.full((2, len(numbers)), np.nan)
         self.loci: list[Locus] = []
+        self.residuals: Floats = np.empty(0)
 
     def features(self, numbers: Indices) -> Indices:
         """The features with these numbers, in their order."""

@@ -27,6 +27,9 @@ LEAST_TO_JOIN, LEAST_TO_REPLACE, MOST_CANDIDATES = 0.06, 1e-3, 2000
 #: The columns left out would have held at most this share of the effects.
 MOST_OMITTED = 0.6
 
+#: A background stands for such unseen effects too, and at this ratio it takes over half of them.
+TAKES_OVER = 0.5
+
 #: The draws between two surveys, and the least and most surveys. They go on while chains grow.
 BURN_IN, FEWEST_SURVEYS, MOST_SURVEYS = 12, 4, 12
 
@@ -131,7 +134,9 @@ class _Chains:
         count = max(min(np.sum(merit > 0), MOST_CANDIDATES), np.isposinf(merit).sum(), 1)
         best, rest = np.split(np.argsort(-merit, kind="stable"), [count])
         unseen = np.exp(np.minimum(joins[:, rest], 0.0)).sum(axis=1).mean()
-        return np.sort(best), min(unseen / (self.size + PRIOR_EFFECTS), MOST_OMITTED)
+        share = min(unseen / (self.size + PRIOR_EFFECTS), MOST_OMITTED)
+        ratios = self.ratios[[chain.level[0] for chain in self.chains]]
+        return np.sort(best), float(np.mean(share / (1 + ratios / TAKES_OVER)))
 
     def _gather(self, draws: Indices, candidates: Indices) -> Posterior:
         members, ratios = draws[:, :-1], self.ratios[draws[:, -1]]

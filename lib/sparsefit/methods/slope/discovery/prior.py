@@ -14,7 +14,7 @@ MOST_EFFECTS, ROWS_PER_EFFECT = 500, 3
 
 #: An effect's z statistic has a variance of 2 log p, the least that stands out from chance, times
 #: one of these. Their probabilities fall as Cauchy's tail does, so a huge effect hides no other.
-SLAB_SIZES = 2 * 4.0 ** np.arange(15)
+SLAB_SIZES = 2 * 4.0 ** np.arange(12)
 SLAB_PRIOR = SLAB_SIZES**-0.5 / np.sum(SLAB_SIZES**-0.5)
 
 #: Those probabilities are learnt from the effects, and count for this many of them.

@@ -56,9 +56,9 @@ def plot_discoveries(
     """A dot for each feature. A discovery is a bar over its members, at its own probability."""
     ax = axes(ax)
     ax.plot(positions, inclusion, ".", color="0.6", markersize=3)
-    names = []
+    names, turns = [], np.argsort(np.argsort([positions[group[0]] for group, _ in found]))
     for rank, (group, chance) in enumerate(found):
-        x, height, color = positions[group], np.nan_to_num(chance, nan=1.0), f"C{rank % 6}"
+        x, height, color = positions[group], np.nan_to_num(chance, nan=1.0), f"C{turns[rank] % 6}"
         ax.plot(x, np.nan_to_num(inclusion[group], nan=1.0), "o", color=color, markersize=4)
         ax.plot([x.min(), x.max()], [height] * 2, color=color, marker="_", markersize=9)
         ax.vlines(x[0], 0, height, color=color, linewidth=0.6)

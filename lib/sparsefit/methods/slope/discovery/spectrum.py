@@ -12,7 +12,7 @@ from sparsefit.solver.copies import find_copies
 from sparsefit.solver.rank import independent
 
 #: Noiseless data are given this share of y's variance as noise, which rounding cannot outweigh.
-LEAST_NOISE = 1e-10
+LEAST_NOISE = 1e-8
 
 #: Correlations below this are the rounding of an orthogonal design stored in single precision.
 ORTHOGONAL = 1e-6

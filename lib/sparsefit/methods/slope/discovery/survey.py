@@ -3,6 +3,7 @@
 import numpy as np
 
 from sparsefit.methods.slope.discovery.sampler import Chain, Model
+from sparsefit.methods.slope.discovery.spectrum import LEAST_NOISE
 from sparsefit.solver.arrays import Floats
 
 #: A column stands in for a member if lifting the member raises its log odds by this much.
@@ -52,7 +53,7 @@ def log_mass(model: Model, chain: Chain) -> float:
     gram = rows * model.precisions[level] @ rows.T
     inverse = np.linalg.inv(gram[:k, :k] + np.diag(1 / slabs))
     effects, own = inverse @ gram[k, :k], np.log(model.counts[members] / np.sqrt(slabs))
-    rss = gram[k, k] - effects @ gram[k, :k]
+    rss = max(gram[k, k] - effects @ gram[k, :k], LEAST_NOISE * gram[k, k])
     total = model.level_weights[level] + np.log(model.entry_odds[:k]).sum() + own.sum()
     total += 0.5 * (np.linalg.slogdet(inverse)[1] - model.df * np.log(rss))
     while len(held):
