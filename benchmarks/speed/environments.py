@@ -66,8 +66,14 @@ def install() -> None:
             done = CACHE / name / f"{requirement}.installed"
             if not done.exists() and output(python, "-m", "pip", "install", requirement):
                 done.touch()
-    conda = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None)
-    if conda and not glmnet_version(interpreter("glmnet")):
-        print("Installing R and glmnet from conda-forge", flush=True)
-        channel = ["--override-channels", "-c", "conda-forge"]
-        output(conda, "create", "-y", "-p", CACHE / "r", *channel, "r-glmnet>=5")
+    if not glmnet_version(interpreter("glmnet")):
+        from_conda_forge(CACHE / "r", "r-glmnet>=5")
+
+
+def from_conda_forge(prefix: Path, package: str) -> bool:
+    """Create an environment with one package, and tell whether that worked."""
+    if not (conda := next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None)):
+        return False
+    print(f"Installing {package} from conda-forge", flush=True)
+    channel = ["--override-channels", "-c", "conda-forge"]
+    return output(conda, "create", "-y", "-p", prefix, *channel, package) is not None

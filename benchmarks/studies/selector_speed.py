@@ -1,14 +1,15 @@
-"""Time one selection by SlopeSelector against sortedl1's five-fold cross-validation.
+"""SlopeSelector on a whole genome: the HDL cholesterol of 1,594 mice, and their 10,346 markers.
 
-Both get the same standardised columns and the data's own response, with one thread, and are timed
-in CPU seconds after a warm-up. sortedl1 runs at its defaults, for the single value q = 0.1.
+Every tenth marker is fitted first, and then all of them, on one thread. Times are the median of
+three in CPU seconds, and memory is the peak of the whole process, with Python and the data.
 
     python -m benchmarks.studies.selector_speed --data DIR
 """
 
 import argparse
-import signal
-import subprocess
+import resource
+import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,65 +17,49 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import sparsefit as sf
-from benchmarks.speed import environments
-from benchmarks.speed.timing import ROUNDS, clock
+from benchmarks.speed.timing import clock
 
 RESULTS = Path(__file__).parents[1] / "results" / "selector_speed.csv"
-DATA_SETS = ("riboflavin", "wheat")
-PATIENCE = 15.0  # CPU seconds after which the peer is stopped: on wheat it needs minutes
-
-# sortedl1 lives in the peers' environment, so it is timed in a process of its own.
-PEER = """
-import signal, sys, time, numpy as np, sortedl1
-data = np.load(sys.argv[1])
-X, y = data["X"].astype(float), data["y"]
-X = np.asfortranarray((X - X.mean(axis=0)) / X.std(axis=0))
-sortedl1.Slope().fit(X[:, :10], y)
-signal.setitimer(signal.ITIMER_PROF, float(sys.argv[2]))
-start = time.process_time()
-sortedl1.Slope().cv(X, y, n_folds=5, q=[0.1])
-print(time.process_time() - start)
-"""
+MOST_SECONDS, MOST_GIGABYTES, MOST_GROWTH = 10, 1, 12
 
 
-def measure(file: Path) -> dict:
-    data = np.load(file)
-    X, y = data["X"].astype(float), data["y"]
-    X = (X - X.mean(axis=0)) / X.std(axis=0)
-    select = sf.SlopeSelector(q=0.1).fit
-    with threadpool_limits(1):
-        select(X, y)
-        ours = np.median([clock(lambda: select(X, y))[0] for _ in range(ROUNDS)])
-    command = [environments.interpreter("sortedl1"), "-c", PEER, file, str(PATIENCE)]
-    run = subprocess.run(command, env=environments.ONE_THREAD, stdout=subprocess.PIPE, check=False)
-    stopped = run.returncode == -signal.SIGPROF
-    if not stopped:
-        run.check_returncode()
-    peer = PATIENCE if stopped else float(run.stdout)
+def measure(X: np.ndarray, y: np.ndarray, chromosome: np.ndarray) -> dict:
+    times, fits = zip(*(clock(partial(sf.SlopeSelector().fit, X, y)) for _ in range(3)))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {
-        "data": file.stem,
-        "selector": ours,
-        "sortedl1_cv": peer,
-        "speed_up": peer / ours,
-        "peer_stopped": stopped,  # if so, its time and the speed-up are lower bounds
+        "rows": X.shape[0],
+        "columns": X.shape[1],
+        "seconds": np.median(times),
+        "gigabytes": peak * (1 if sys.platform == "darwin" else 1024) / 1e9,
+        "chromosomes": " ".join(chromosome[group[0]] for group in fits[0].discoveries_),
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, help="folder of riboflavin.npz and wheat.npz")
+    parser.add_argument("--data", type=Path, help="folder of mice.npz")
     parser.add_argument("--output", type=Path, default=RESULTS)
     options = parser.parse_args()
     if options.data is None:
-        print(f"Left out, for want of --data: {', '.join(DATA_SETS)}")
+        print("Left out, for want of --data: mice")
         return
-    if environments.version("sortedl1") is None:
-        raise SystemExit("sortedl1 is absent. `python -m benchmarks` installs the peers.")
-    table = pd.DataFrame(measure(options.data / f"{name}.npz") for name in DATA_SETS).round(3)
+    mice = np.load(options.data / "mice.npz")
+    measured = np.isfinite(mice["y"])
+    X, y, chromosome = mice["X"][measured], mice["y"][measured], mice["chromosome"]
+    with threadpool_limits(1):
+        sf.SlopeSelector().fit(X[:, :50], y)  # Loads the compiled kernels.
+        tenth, whole = (measure(X[:, ::step], y, chromosome[::step]) for step in (10, 1))
+    table = pd.DataFrame([tenth, whole]).round(3)
     table.to_csv(options.output, index=False)
     print(table.to_string(index=False))
-    if (table["speed_up"] <= 1).any():
-        raise SystemExit("A selection took longer than sortedl1's cross-validation.")
+    checks = {
+        "time": whole["seconds"] < MOST_SECONDS,
+        "memory": whole["gigabytes"] < MOST_GIGABYTES,
+        "growth with the columns": whole["seconds"] <= MOST_GROWTH * tenth["seconds"],
+        "the locus on chromosome 1": "1" in whole["chromosomes"].split(),
+    }
+    if missed := [name for name, holds in checks.items() if not holds]:
+        raise SystemExit("Missed: " + "; ".join(missed))
 
 
 if __name__ == "__main__":

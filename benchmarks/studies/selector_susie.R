@@ -1,4 +1,4 @@
-# One fit of susieR. Reads n, p, L, the coverage, X and y from standard input as doubles, and
+# Fits susieR to each problem in turn. Reads n, p, L, the coverage, X and y as doubles, and
 # prints a line: the CPU seconds, then each credible set, with columns counted from zero.
 suppressMessages(library(susieR))
 input <- file("stdin", "rb")
