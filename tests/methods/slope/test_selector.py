@@ -112,6 +112,7 @@ def found(selector):
     return [group.tolist() for group in selector.discoveries_]
 
 
+@pytest.mark.filterwarnings("ignore:A few rows")
 def test_outliers_on_rare_features_are_not_discoveries_unless_all_carriers_agree():
     rng = np.random.default_rng(1)
     X, y = (rng.uniform(size=(200, 200)) < 0.015), rng.standard_normal(200)
