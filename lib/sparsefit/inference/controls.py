@@ -11,7 +11,6 @@ from scipy import linalg
 from sparsefit.data.designs import GramDesign, RowDesign
 from sparsefit.data.storage import Dense
 from sparsefit.fitting.problem import Problem
-from sparsefit.inference.least_squares import centred_with_constant
 from sparsefit.solver.arrays import Floats, Indices
 from sparsefit.solver.design import Design
 from sparsefit.solver.driver import SizeLimit
@@ -31,10 +30,6 @@ MIN_FACTOR_VARIANCE = 8.0
 #: of moderate size, which then count as noise; near 0.5 it starts to fit the noise itself.
 SCREENING_LEVEL = 0.7
 
-#: Of the columns screened, those whose t statistic is below this share of sqrt(2 log p) are
-#: dropped, because a column that fits y by chance absorbs part of the effect under test.
-PRUNING_LEVEL = 0.9
-
 #: From this many signals on, least squares looks for those that the lasso's shrinkage hides. With
 #: fewer there is little to hide them, and the search would only add columns that fit by chance.
 MANY_SIGNALS = 15
@@ -47,9 +42,6 @@ MOST_SELECTED = 0.6
 
 #: Up to this many columns, one Gram matrix (32 MB) serves every regression after the first few.
 MAX_GRAM_COLUMNS, USES_FOR_GRAM = 2000, 10
-
-#: `Controls` holds at most about this many arrays the size of X at once.
-WORKING_COPIES = 5
 
 
 class Columns:
@@ -70,18 +62,18 @@ class Columns:
         self._gram: np.ndarray | None = None
         self._uses = 0
 
-    def design(self, target: np.ndarray, sizes: np.ndarray | None = None) -> Design:
-        """Return the regression of ``target``, clear of the basis, on these columns times sizes."""
+    def design(self, target: np.ndarray) -> Design:
+        """Return the regression of ``target``, clear of the basis, on these columns."""
         self._uses += 1
-        if self.X.shape[1] > MAX_GRAM_COLUMNS or self._uses < USES_FOR_GRAM or sizes is not None:
+        if self.X.shape[1] > MAX_GRAM_COLUMNS or self._uses < USES_FOR_GRAM:
             loss = Gaussian(target, np.full(self.n, 1 / self.n), np.zeros(self.n))
-            return RowDesign(Dense(self.X), loss, self.usable * (1.0 if sizes is None else sizes))
+            return RowDesign(Dense(self.X), loss, 1.0 * self.usable)
         if self._gram is None:
             self._gram = self.X.T @ self.X / self.n
         return GramDesign(self._gram, target @ self.X / self.n, target @ target / self.n)
 
     def lasso_support(
-        self, target: np.ndarray, share: float = 1.0, without: np.ndarray | int | None = None
+        self, target: np.ndarray, share: float = 1.0, without: Indices | None = None
     ) -> np.ndarray:
         """Return the columns of the scaled lasso at a ``share`` of the universal level."""
         weights = np.where(self.usable, 1.0, np.inf)
@@ -123,87 +115,6 @@ def find_signals(columns: Columns, y: Floats, pruning: float) -> Indices:
     return kept
 
 
-class Controls:
-    """The controls of every column, in the regression of ``y`` on ``X``.
-
-    ``columns`` and ``y`` are clear of the intercept and the ``forced`` columns. ``adjusted`` is
-    clear of the common factors too, so that a sparse regression can describe it.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from sparsefit.inference.controls import Controls
-    >>> X = np.random.default_rng(0).standard_normal((100, 6))
-    >>> X[:, 1] += X[:, 0]
-    >>> controls = Controls(X, X[:, 5], forced=np.zeros(6, dtype=bool), fit_intercept=True)
-    >>> controls.neighbours(0), controls.signals_without(0)
-    (array([1]), array([5]))
-    """
-
-    def __init__(
-        self, X: np.ndarray, y: np.ndarray, forced: np.ndarray, fit_intercept: bool
-    ) -> None:
-        fixed = np.empty((len(y), 0))
-        if fit_intercept:
-            X, y = centred_with_constant(X)[0][:, :-1], y - y[0]
-            fixed = np.full((len(y), 1), len(y) ** -0.5)
-        fixed = extended(fixed, X[:, forced])
-        self.columns = self.adjusted = Columns(X, fixed)
-        self.y = unexplained(fixed, y)
-        factors = common_factors(self.columns)
-        if factors.size:
-            self.adjusted = Columns(self.columns.X, np.hstack([fixed, factors]))
-        self.adjusted_y = unexplained(factors, self.y)
-        self._factors = factors
-        loadings = self.columns.X.T @ factors
-        self._weights = loadings / lengths(loadings) ** 2  # factors = columns.X @ weights
-        self.signals, self._considered = self._predictors_of_y()
-
-    def factors_without(self, j: int) -> np.ndarray:
-        """Return the common factors, as the other columns alone measure them."""
-        return self._factors - np.outer(self.columns.X[:, j], self._weights[j])
-
-    def neighbours(self, j: int) -> np.ndarray:
-        """Return the other columns that predict column j."""
-        return self.adjusted.lasso_support(self.adjusted.X[:, j], without=j)
-
-    def signals_without(self, j: int) -> np.ndarray:
-        """Return the columns that would be chosen to predict y if column j did not exist."""
-        return self._predictors_of_y(without=j)[0] if j in self._considered else self.signals
-
-    def refit(self, support: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return an orthonormal basis for some columns and all that is fixed, and y's residuals."""
-        basis = extended(self.adjusted.basis, self.adjusted.X[:, support])
-        return basis, unexplained(basis, self.adjusted_y)
-
-    def noise_level(self) -> float:
-        """Return the residual standard deviation of y given the factors and the signals."""
-        basis, residuals = self.refit(self.signals)
-        return float(np.sqrt(residuals @ residuals / max(len(basis) - basis.shape[1], 1)))
-
-    def _predictors_of_y(self, without: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Return the columns that predict y, and all those that were considered on the way.
-
-        With many signals the lasso's shrinkage hides some of them. They stand out in the
-        residuals of least squares, so these are searched until no more are found.
-        """
-        columns, y = self.adjusted, self.adjusted_y
-        considered = columns.lasso_support(y, SCREENING_LEVEL, without)
-        kept = backward_elimination(columns, considered, y)
-        while MANY_SIGNALS <= len(kept) < columns.df / 2:
-            residuals = self.refit(kept)[1]
-            noise = np.linalg.norm(residuals) / np.sqrt(columns.df - len(kept))
-            limit = SCREENING_LEVEL * columns.chance * noise * np.sqrt(columns.n)
-            missed = np.flatnonzero(np.abs(residuals @ columns.X) > limit)
-            candidates = np.union1d(kept, missed[missed != without])
-            considered = np.union1d(considered, candidates)
-            found = backward_elimination(columns, candidates, y)
-            if len(found) <= len(kept):
-                break
-            kept = found
-        return kept, considered
-
-
 def common_factors(columns: Columns) -> np.ndarray:
     """Return the principal components that stand clear of the noise, as orthonormal columns."""
     X, p = columns.X, columns.usable.sum()
@@ -216,9 +127,9 @@ def common_factors(columns: Columns) -> np.ndarray:
 
 
 def backward_elimination(
-    columns: Columns, support: np.ndarray, y: np.ndarray, level: float = PRUNING_LEVEL
+    columns: Columns, support: np.ndarray, y: np.ndarray, level: float
 ) -> np.ndarray:
-    """Drop the column with the smallest t statistic until all that remain stand out."""
+    """Drop the column with the smallest t until all exceed this share of the universal level."""
     if not support.size:
         return support
     X, threshold = columns.X[:, support], level * columns.chance
