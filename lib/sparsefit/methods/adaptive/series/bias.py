@@ -111,7 +111,7 @@ class _Correction:
                 shocks * np.vecdot(meets, self._decay(0, delay))
                 for delay, shocks in self._feedback.items()
             )
-            solved = influence @ np.linalg.pinv(np.eye(k) + weights.T @ influence)
+            solved = np.linalg.solve(np.eye(k) + influence.T @ weights, influence.T).T
             tilt = project_out(fit.basis, weights)
             sums = self._sums + _diagonal_sums(solved, tilt)
             if np.abs(sums - last).max() < 0.01 * np.abs(sums[1:]).max():
