@@ -116,9 +116,8 @@ class Sample:
             return True
         if not full.loss.is_quadratic:
             # Fixed effects are not sparse, and each uses up only its own few rows.
-            rare = np.count_nonzero(np.median(full.X, axis=0) != full.X, axis=0) <= RARE * len(
-                full.X
-            )
+            differing = np.count_nonzero(np.median(full.X, axis=0) != full.X, axis=0)
+            rare = differing <= RARE * len(full.X)
             if count_events(full.loss) < EVENTS_PER_TERM * (rank - np.count_nonzero(rare)):
                 return False
         n, share = len(full.X), SERIAL_SPARE_SHARE if self.structure.is_serial else SPARE_SHARE

@@ -24,8 +24,8 @@ ROUNDS = 3
 #: Allowing for feedback changes the projection, and so the allowance, up to so many times.
 MOST_TILTS = 5
 
-#: It grows steeply towards a unit root, so it is averaged over persistences this many standard
-#: errors to either side. Their difference says how much the correction adds to the variance.
+#: The bias grows steeply towards a unit root, so it is averaged over persistences this many
+#: standard errors to either side. Their difference says what the correction adds to the variance.
 REACH = 2.0
 
 #: A correction of b standard errors is itself uncertain by this many times b squared.
@@ -135,10 +135,8 @@ class _Correction:
         added = np.outer(_unit(slope), stretch * _unit(slope) @ fit.influence)
         added += tilt @ (solved.T @ fit.influence)
         fit.residuals = self._size * self._errors(move)
-        fit.coef, fit.influence = (
-            fit.coef + self._size * move @ fit.influence,
-            fit.influence + added,
-        )
+        fit.coef = fit.coef + self._size * move @ fit.influence
+        fit.influence = fit.influence + added
 
     def _mean_score(self, move: Floats, side: int) -> Floats:
         """E[Z'P u] at moved estimates, with the regressors' persistences taken to one side."""
@@ -157,10 +155,8 @@ class _Correction:
     def _errors(self, move: Floats) -> Floats:
         """The residuals of moved estimates. Past a unit root they would feed the correction."""
         fit, own = self.fit, np.flatnonzero(self.own)
-        room, rise = (
-            max(1 - fit.coef[own].sum(), 0),
-            self._size * move @ fit.influence[:, own].sum(1),
-        )
+        room = max(1 - fit.coef[own].sum(), 0)
+        rise = self._size * move @ fit.influence[:, own].sum(1)
         return fit.residuals / self._size - move * (room / rise if rise > room else 1.0)
 
     @lazy
