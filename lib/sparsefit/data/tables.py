@@ -11,21 +11,35 @@ from sparsefit.solver.arrays import Floats, Matrix
 Names = np.ndarray | None
 
 
+class TextError(ValueError):
+    """A column holds words. A reader that takes categories adds the cure."""
+
+
 def check_matrix(X: Any, name: str = "X") -> tuple[Matrix, Names]:
     """X as a finite, contiguous float64 array or a CSC array, and its column names if it has any.
 
     The result may share memory with X, and must not be written to.
     """
     X, names = as_matrix(X, name)
+    return check_finite(X, names, name), names
+
+
+def check_finite(X: Matrix, names: Names, name: str = "X") -> Matrix:
+    """X, unless a column holds NaN, an infinity or a value too large to square."""
     if not _squares_are_finite(X.ravel(order="K") if isinstance(X, np.ndarray) else X.data):
         blame_column(X, names, name)
-    return X, names
+    return X
 
 
 def as_matrix(X: Any, name: str) -> tuple[Matrix, Names]:
     """`check_matrix`, without the pass over X that looks for values that are not finite."""
     X, names = as_table(X, name)
-    if names is not None:
+    return table_values(X, name), names
+
+
+def table_values(X: Any, name: str) -> Matrix:
+    """The numbers in what `as_table` gave."""
+    if isinstance(X, pd.DataFrame):
         X = _frame_values(X, name)
     elif sparse.issparse(X):
         X = _sparse_values(X, name)
@@ -35,7 +49,7 @@ def as_matrix(X: Any, name: str) -> tuple[Matrix, Names]:
         X = _frame_values(pd.DataFrame(X), name)
     if isinstance(X, np.ndarray) and not (X.flags.forc and X.flags.aligned):
         X = X.copy(order="K")
-    return X, names
+    return X
 
 
 def check_vector(
@@ -80,7 +94,15 @@ def as_pandas(table: Any) -> Any:
     if hasattr(kind, "collect"):
         raise ValueError(f"A {kind.__name__} holds no values yet. Call its collect() first.")
     names = table.column_names if hasattr(kind, "column_names") else table.columns
-    return pd.DataFrame({name: np.asarray(table[name]) for name in names})
+    return pd.DataFrame({name: _foreign_column(table[name]) for name in names})
+
+
+def _foreign_column(column: Any) -> Any:
+    if str(getattr(column, "type", "")).startswith("dictionary"):  # Arrow's categories.
+        return column.to_pandas()
+    values = np.asarray(column)
+    is_category = str(getattr(column, "dtype", "")).startswith(("Categorical", "Enum"))
+    return pd.Categorical(values) if is_category else values
 
 
 def as_table(X: Any, name: str = "X") -> tuple[Any, Names]:
@@ -133,7 +155,7 @@ def _series_values(series: pd.Series, subject: str) -> Floats:
     if kind.startswith(("date", "time", "period", "interval")):
         raise ValueError(f"{subject} holds dates or times. Drop it, or turn it into numbers.")
     if kind == "categorical":
-        raise ValueError(f"{subject} is categorical. Encode it, for example with OneHotEncoder.")
+        raise ValueError(f"{subject} is categorical, where numbers are needed.")
     if kind.startswith(("string", "bytes", "mixed", "unknown")):
         _refuse_text([v for v in series if isinstance(v, str | bytes)], subject)
     return series.to_numpy(dtype=np.float64, na_value=np.nan)
@@ -145,9 +167,9 @@ def _refuse_text(texts: list[str | bytes], subject: str) -> None:
     digits = pd.Series(texts).astype(str).str.replace(r"[,.\s%$€£']", "", regex=True)
     words = np.flatnonzero(pd.to_numeric(digits, errors="coerce").isna())
     if len(words):
-        raise ValueError(
-            f"{subject} holds text, such as {str(texts[words[0]])!r}. Encode categories as "
-            "numbers; if that text marks a missing value, pass it to read_csv as na_values."
+        raise TextError(
+            f"{subject} holds text, such as {str(texts[words[0]])!r}, where numbers are needed. "
+            "If that text marks a missing value, pass it to read_csv as na_values."
         )
     raise ValueError(
         f"{subject} holds numbers read as text, such as {str(texts[0])!r}. Convert it with "
