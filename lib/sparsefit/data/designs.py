@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from sparsefit.data.storage import Dense, Storage
-from sparsefit.solver.arrays import Floats, Indices, Matrix, lazy
+from sparsefit.solver.arrays import Floats, Indices, Matrix, as_array, lazy
 from sparsefit.solver.design import Design
 from sparsefit.solver.likelihood import Likelihood
 from sparsefit.solver.losses import Gaussian, Loss
 from sparsefit.solver.quadratic import WeightedQuadratic
-from sparsefit.solver.rank import bordered, square_root, whitener
+from sparsefit.solver.rank import bordered, positive_eigenvalues, square_root, whitener
 from sparsefit.solver.unpenalized import firth, maximum_likelihood
 from sparsefit.solver.working_sets import LeastSquares, WholeGram, WorkingSet
 
@@ -91,7 +91,8 @@ class RowDesign(Design):
             fit = firth(loss, self.free, n_obs)
         self.loss, self.null_free, self.null_eta, _ = fit
         self.null_loss, residual, curvature = self.loss.expand(self.null_eta)
-        self.rounding = 0.0 if loss.is_quadratic else 1e-15 * curvature.sum()
+        self.curvature = float(curvature.sum())
+        self.rounding = 0.0 if loss.is_quadratic else 1e-15 * self.curvature
         self.xy = self.correlate(residual[None])[0] if xy is None else xy
         # What the free columns leave of y may be rounding error, which must not be fitted.
         if self.null_loss <= loss.rounding():
@@ -115,6 +116,15 @@ class RowDesign(Design):
     def lengths(self, columns: Indices) -> Callable[[Matrix], Floats]:
         block, V = self.block(columns), self.loadings(columns)  # Their Gram matrix may be huge.
         return lambda P: (P.T @ block) ** 2 @ self.weights - ((P.T @ V) ** 2).sum(axis=1)
+
+    def eigenvalues(self, columns: Indices, unit: Floats) -> Floats:
+        if len(columns) <= len(self.weights):
+            return super().eigenvalues(columns, unit)
+        # The products of the rows have the same ones, and are fewer.
+        block, root = self.block(columns) * unit[:, None], np.sqrt(self.weights)
+        products, basis = as_array(block.T @ block) * root * root[:, None], self.free * root
+        products -= basis.T @ (basis @ products)
+        return positive_eigenvalues(products - products @ basis.T @ basis)
 
     def loadings(self, columns: Indices) -> Floats:
         return self.block(columns) @ (self.free * self.weights).T

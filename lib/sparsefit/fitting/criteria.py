@@ -38,7 +38,25 @@ def information_criterion(rule: str, path: Path, design: Standardized) -> Floats
     price = 2.0 if rule == "aic" else math.log(n)
     if rule == "ebic":
         price += 2 * EBIC_GAMMA * math.log(max(design.n_penalized, 1))
-    return fit + price * _charged(path, design)
+    if not path.penalty.has_ridge:
+        return fit + price * _charged(path, design)
+    # A ridge's size is known only now, so the path could not end at the cap.
+    df = _shrunken(path, design)
+    return np.where(df <= max(size_cap(design, rule), df[0]), fit + price * df, np.inf)
+
+
+def _shrunken(path: Path, design: Standardized) -> Floats:
+    """The trace of the ridge's hat matrix on the columns in use (Zou and Hastie, 2005).
+
+    A likelihood's curvature is taken to be the empty model's mean one.
+    """
+    df, support, squares = np.zeros(len(path.alphas)), np.empty(0, np.intp), np.empty(0)
+    for k, row in enumerate(path.values * path.scale[path.columns]):
+        if not np.array_equal(used := path.columns[row != 0], support):
+            support, unit = used, path.penalty.ridge(used) ** -0.5
+            squares = design.curvature * design.eigenvalues(used, unit)
+        df[k] = np.sum(squares / (squares + path.alphas[k]))
+    return df
 
 
 def _charged(path: Path, design: Standardized) -> Floats:

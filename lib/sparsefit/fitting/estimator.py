@@ -190,7 +190,10 @@ class PenalizedModel(TunedModel):
 
     def _search(self, problem: Regression, folds: Folds | None) -> tuple[Path, int]:
         """A path, and the position on it that the rule chooses."""
-        rule, design, limit = self.alpha, problem.design, self._size_limit(problem.design)
+        rule, design = self.alpha, problem.design
+        limit = (
+            self._ridge_limit(problem) if problem.penalty.has_ridge else self._size_limit(design)
+        )
         if not isinstance(rule, str):
             above = np.empty(0) if limit == NO_LIMIT else problem.grid()
             path = problem.path(np.append(above[above > rule], rule), limit, self.progress)
@@ -215,6 +218,14 @@ class PenalizedModel(TunedModel):
         path, mean, spread, _ = found = search.by_cv(fold, folds.size, self.n_jobs)
         self.cv_results_ = {"alpha": path.alphas, "mean_error": mean, "std_error": spread}
         return path, choose(found, self.cv_rule)
+
+    def _ridge_limit(self, problem: Regression) -> SizeLimit:
+        """A count of features says little of a ridge's size, so criteria apply their own cap."""
+        if self.alpha == "noise":
+            raise ValueError('alpha="noise" needs l1_ratio=1. Use "cv" or a criterion.')
+        if self.max_features is not None and not problem.penalty.selects:
+            raise ValueError("max_features needs a positive l1_ratio: a ridge keeps every feature.")
+        return NO_LIMIT if self.max_features is None else SizeLimit(self.max_features)
 
     def _size_limit(self, design: Standardized) -> SizeLimit:
         most = math.inf if self.max_features is None else self.max_features

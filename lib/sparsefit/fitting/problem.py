@@ -34,7 +34,8 @@ class Problem:
     ) -> None:
         self.design, self.penalty, self.tol = design, penalty, float(tol)
         self._solver = Solver(design, penalty, self.tol, start)
-        self.alpha_max = self._solver.alpha_max  # The least alpha that selects nothing.
+        # The least alpha that selects nothing, and that below which the fit begins to matter.
+        self.alpha_max, self.top, _ = self._solver.landmarks
 
     def sharpen(self) -> None:
         """Aim far below tol. A refit needs this, as it jumps with any near tie in the pattern."""
@@ -141,9 +142,14 @@ class Regression(Problem):
     design: Standardized
 
     def grid(self) -> Floats:
-        """From the least alpha that selects nothing, down to 1e-4 of it (1e-2 if wide)."""
+        """From the least alpha that selects nothing, down to 1e-4 of it (1e-2 if wide).
+
+        A ridge stretches that at both ends, so that it covers the same fits in any units of y.
+        """
         decades = 4 if self.design.n_obs > len(self.design.xy) else 2
-        return (self.alpha_max or 1.0) * 10.0 ** (np.arange(N_ALPHAS) * (-decades / (N_ALPHAS - 1)))
+        empty, top, unit = self._solver.landmarks if self.alpha_max else (1.0, 1.0, 1.0)
+        step = (math.log10(unit / top) - decades) / (N_ALPHAS - 1)
+        return np.append(empty, top * 10.0 ** (np.arange(1, N_ALPHAS) * step))
 
     def path(
         self, alphas: Floats, limit: SizeLimit = NO_LIMIT, progress: bool | str = False

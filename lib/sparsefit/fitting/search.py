@@ -127,9 +127,9 @@ class Search:
         window: int,
     ) -> Scored:
         alphas: Any = self.alphas
-        found = score(alphas, None)
+        found, top = score(alphas, None), min(alphas[0], self.problem.top or alphas[0])
         for _ in range(MOST_ROUNDS * self.extend):
-            if found.path.alphas[-1] > (last := alphas[-1]) or last < 2 * DEEPEST * self.alphas[0]:
+            if found.path.alphas[-1] > (last := alphas[-1]) or last < 2 * DEEPEST * top:
                 break
             if (alphas := self.onward(found)) is None:
                 if not self._is_promising(found, gain, window):

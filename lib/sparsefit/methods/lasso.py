@@ -1,4 +1,4 @@
-"""The lasso."""
+"""The lasso and the elastic net."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -11,14 +11,16 @@ from sparsefit.data.tables import check_vector
 from sparsefit.fitting.estimator import PenalizedModel, PenalizedRegressor
 from sparsefit.fitting.path import Path
 from sparsefit.fitting.prediction import LinearClassifier
+from sparsefit.options import check_number
 from sparsefit.solver.arrays import Floats, Mask
-from sparsefit.solver.penalties import L1
+from sparsefit.solver.penalties import L1, ElasticNet, Penalty
 
 
 def lasso_path(
     X: Any,
     y: Any = None,
     *,
+    l1_ratio: float = 1.0,
     penalty_weights: Any = None,
     alphas: Any = None,
     unpenalized: Any = None,
@@ -40,11 +42,16 @@ def lasso_path(
     X : DataFrame, array or sparse matrix of shape (n_samples, n_features), or Moments
     y : array of shape (n_samples,)
         Left out if X is `Moments`.
+    l1_ratio : float
+        Below 1, the elastic net, as scikit-learn defines it: ``abs(coef)`` becomes
+        ``l1_ratio * abs(coef) + (1 - l1_ratio) * coef**2 / 2``. Zero is ridge regression.
+        In between, the two parts' balance depends on the units of a Gaussian y.
     penalty_weights : array of shape (n_features,), or Series or dict by name, optional
         Used as given. Zero leaves a feature unpenalised, and infinity excludes it.
     alphas : array, optional
         All are solved, and come back in the order given. By default, 100 values from the
         smallest that selects nothing down to 1e-4 of it (1e-2 unless rows outnumber columns).
+        With a ridge they span the fits from the faintest to those that it hardly shrinks.
     unpenalized : names, positions or mask, optional
         Features that are always in the model, unshrunk.
     family : {"gaussian", "binomial", "poisson"}
@@ -83,13 +90,16 @@ def lasso_path(
 @dataclass(eq=False, repr=False)
 class _LassoModel(PenalizedModel):
     _: KW_ONLY
+    l1_ratio: float = 1.0
     penalty_weights: Any = None
 
     def _free(self, source: Source) -> Mask:
         return super()._free(source) | (self._weights(source.schema) == 0)
 
-    def _penalty(self, design: Standardized) -> L1:
-        return L1(np.where(design.settings.free, np.inf, self._weights(design.source.schema)))
+    def _penalty(self, design: Standardized) -> Penalty:
+        weights = np.where(design.settings.free, np.inf, self._weights(design.source.schema))
+        l1_ratio = check_number("l1_ratio", self.l1_ratio, 0, 1)
+        return L1(weights) if l1_ratio == 1 else ElasticNet(weights, l1_ratio)
 
     def _weights(self, schema: Schema) -> Floats | float:
         if self.penalty_weights is None:
@@ -105,7 +115,7 @@ class _LassoModel(PenalizedModel):
 
 @dataclass(eq=False, repr=False)
 class Lasso(_LassoModel, PenalizedRegressor):
-    """The lasso, with alpha given or chosen by a rule.
+    """The lasso or the elastic net, with alpha given or chosen by a rule.
 
     Parameters
     ----------
@@ -129,6 +139,9 @@ class Lasso(_LassoModel, PenalizedRegressor):
         How many folds to fit at once.
     random_state : int
         Seeds the shuffling of the folds.
+    l1_ratio : float
+        Below 1, the elastic net of `lasso_path`, down to ridge regression at 0. The criteria then
+        count the degrees of freedom that the ridge leaves, and "noise" does not apply.
     penalty_weights, unpenalized, family, frequency_weights, fit_intercept, standardize, tol
         As for `lasso_path`, as is ``progress``.
 

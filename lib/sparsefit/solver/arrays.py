@@ -1,4 +1,4 @@
-"""Names for the array types that the library passes around, and two helpers for them."""
+"""Names for the array types that the library passes around, and helpers for them."""
 
 import sys
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,11 @@ Matrix = Any  # A float64 array, or a scipy sparse array in CSC form.
 def inverse(scale: Floats) -> Floats:
     """``1 / scale``, and zero where scale is."""
     return 1.0 / np.where(scale > 0, scale, np.inf)
+
+
+def as_array(matrix: Matrix) -> Floats:
+    """A matrix as a dense array, which it may be already."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 if TYPE_CHECKING or sys.version_info >= (3, 12):

@@ -8,6 +8,7 @@ import numpy as np
 from sparsefit.solver.arrays import Floats, Indices, Matrix, lazy
 from sparsefit.solver.copies import Copies, find_copies
 from sparsefit.solver.losses import Loss
+from sparsefit.solver.rank import positive_eigenvalues
 
 
 class Design:
@@ -16,6 +17,7 @@ class Design:
     xy: Floats  # Each column's correlation with the residual of the free columns' fit.
     null_loss: float  # The loss of that fit.
     rounding = 0.0  # The error in evaluating a loss, where it does not shrink with the loss.
+    curvature = 1.0  # The loss's mean second derivative in the predictor, at that fit.
 
     @lazy
     def sizes(self) -> Floats:
@@ -34,6 +36,10 @@ class Design:
         """A function from combinations of some columns to their mean squares, once projected."""
         gram = self.gram(columns)
         return lambda pattern: (pattern.T * (pattern.T @ gram)).sum(axis=1)
+
+    def eigenvalues(self, columns: Indices, unit: Floats) -> Floats:
+        """The positive ones of `gram`, with each column multiplied by its unit."""
+        return positive_eigenvalues(self.gram(columns) * unit * unit[:, None])
 
     def loadings(self, columns: Indices) -> Floats:
         """What that projection takes out: the columns' coordinates on the solver's free ones."""

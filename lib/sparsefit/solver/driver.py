@@ -58,7 +58,8 @@ class Solver:
         if self.copies is not None:
             self.penalty, leaders = penalty.among_copies(self.copies.leaders)
             self.copies = Copies(leaders, self.copies.signs)
-        self.alpha_max = self._alpha = self.penalty.dual_norm(design.xy)
+        self.landmarks = self.penalty.landmarks(design.xy, design.null_loss)
+        self.alpha_max = self._alpha = self.landmarks[0]
         # The latest alphas, with every column's correlation there.
         self._trail = [(self.alpha_max, design.xy)]
         self._empty_working_set()

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsefit.solver.arrays import Floats, Indices
 from sparsefit.solver.design import Columns
-from sparsefit.solver.kernels.minimize import evaluate_dual_norm, evaluate_norm
+from sparsefit.solver.kernels.minimize import evaluate_norm, penalty_gap
 from sparsefit.solver.kernels.operations import Norm
 from sparsefit.solver.quadratic import GAP_FLOOR, ROUNDING, WeightedQuadratic
 from sparsefit.solver.rank import whitener
@@ -98,10 +98,9 @@ class Likelihood(WorkingSet):
             free_step = T.dot(design.free.dot(point.residual)).dot(T)
             theta = point.residual - point.curvature * free_step.dot(design.free)
             g = self.block @ theta
-            s = alpha / max(alpha, evaluate_dual_norm(J, g))
+            s, gap = penalty_gap(J, g, alpha, point.beta)
             objective = point.loss + alpha * point.size
             allowed = tol * objective + GAP_FLOOR * design.null_loss
-            gap = max(alpha * point.size - s * float(g.dot(point.beta)), 0.0)
             gains = objective < least_objective - 0.01 * allowed or gap < 0.5 * least_gap
             least_objective, least_gap = min(objective, least_objective), min(gap, least_gap)
             idle = 0 if gains else idle + 1

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from sparsefit.solver.design import Columns
 from sparsefit.solver.driver import Solution
-from sparsefit.solver.kernels.minimize import evaluate_norm, evaluate_prox
-from sparsefit.solver.penalties.base import SAME, Penalty
+from sparsefit.solver.kernels.minimize import evaluate_norm, evaluate_prox, penalty_gap
+from sparsefit.solver.penalties.base import EVERY, SAME, Penalty
 from sparsefit.solver.rank import whitener
 
 MOST_STEPS = 20
@@ -31,13 +31,15 @@ def polish(design: Columns, penalty: Penalty, fits: Solution, row: int, tol: flo
         A = pattern.T @ block
         A = np.vstack((design.free, A.toarray() if sparse.issparse(A) else A))
         value, theta, curvature = loss.expand(eta)
-        T, step = whitener(A, curvature), np.zeros(len(A))
+        ridge = np.append(np.zeros(f), alpha * penalty.ridge(columns) @ abs(pattern))
+        rows = np.hstack((A * np.sqrt(curvature), np.diag(np.sqrt(ridge))[:, ridge > 0]))
+        T, step = whitener(rows), np.zeros(len(A))
         for _ in range(2):  # The second turn removes the rounding error of the first.
-            more = T @ (A @ theta - np.append(np.zeros(f), slopes)) @ T
+            more = T @ (A @ theta - np.append(np.zeros(f), slopes) - ridge * step) @ T
             theta, step = theta - curvature * (more @ A), step + more
         g = design.correlate(theta[None])[0]
-        s, size = alpha / max(alpha, penalty.dual_norm(g)), alpha * evaluate_norm(J, values)
-        gap = loss.gap(eta, s * theta) + max(size - s * g @ beta, 0.0)
+        s, share = penalty_gap(penalty.on(EVERY), g, alpha, beta)
+        size, gap = alpha * evaluate_norm(J, values), loss.gap(eta, s * theta) + share
         if gap < least:
             least, fits.values[row], fits.free[row] = gap, values, free
             fits.losses[row], fits.objectives[row], fits.gaps[row] = value, value + size, gap

@@ -58,6 +58,12 @@ def spectrum(gram: Floats) -> tuple[Floats, Floats]:
     return values[kept], vectors[:, kept] * unit[:, None]
 
 
+def positive_eigenvalues(gram: Floats) -> Floats:
+    """Those that are not rounding error beside the largest."""
+    values = np.linalg.eigvalsh(gram)
+    return values[values > DEPENDENT * values.max(initial=0.0)]
+
+
 def pivoted_root(gram: Floats) -> tuple[Floats, Indices]:
     """R with ``R.T @ R = gram``, and independent columns, on which R is square and triangular."""
     lengths = np.sqrt(np.maximum(gram.diagonal(), 0.0))

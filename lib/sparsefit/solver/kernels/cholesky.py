@@ -132,8 +132,13 @@ def without(x: Floats, s: int) -> Floats:
 
 
 @kernel
-def factor_support(G: Gram, beta: Floats, spare: Floats, factor: Factor) -> Indices:
-    """Give each non-zero coefficient a slot in the factor. Returns the feature in each slot."""
+def factor_support(
+    G: Gram, beta: Floats, spare: Floats, factor: Factor, weights: Floats | None = None
+) -> Indices:
+    """Give each non-zero coefficient a slot in the factor. Returns the feature in each slot.
+
+    ``weights`` multiply the ridge, feature by feature.
+    """
     for j in range(len(beta) - 1, -1, -1):
         if factor.slot[j] >= 0 and beta[j] == 0.0:
             delete_slot(factor, factor.slot[j])
@@ -150,6 +155,6 @@ def factor_support(G: Gram, beta: Floats, spare: Floats, factor: Factor) -> Indi
             add_column(G, j, 1.0, spare)
             for s in range(k + 1):
                 products[s] = read_image(G, support[s], spare)
-            products[k] += factor.ridge[0]
+            products[k] += factor.ridge[0] if weights is None else factor.ridge[0] * weights[j]
             append_slot(factor, products)
     return support

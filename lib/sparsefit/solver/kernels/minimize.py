@@ -10,6 +10,7 @@ from sparsefit.solver.kernels.operations import (
     Norm,
     break_ties,
     dual_norm,
+    dual_scale,
     first_order_step,
     newton_step,
     norm,
@@ -33,8 +34,8 @@ def duality_gap(
     """The loss, the objective, and the gap at the residual scaled into the dual's feasible set."""
     loss = max(0.5 * (yy - dot(xy, beta) - dot(g, beta)), 0.0)
     penalty = alpha * norm(J, beta)
-    s = alpha / max(alpha, dual_norm(J, g))
-    gap = (1.0 - s) ** 2 * loss + penalty - s * dot(g, beta)
+    s, conjugate = dual_scale(J, g, alpha, beta)  # The conjugate of a norm is zero there.
+    gap = (1.0 - s) ** 2 * loss + penalty + conjugate - s * dot(g, beta)
     return loss, loss + penalty, max(gap, 0.0)
 
 
@@ -192,6 +193,13 @@ def evaluate_norm(J: Norm, beta: Floats) -> float:
 @entry_point
 def evaluate_dual_norm(J: Norm, g: Floats) -> float:
     return dual_norm(J, g)
+
+
+@entry_point
+def penalty_gap(J: Norm, g: Floats, alpha: float, beta: Floats) -> tuple[float, float]:
+    """The scale of the dual point, and the penalty's share of the duality gap there."""
+    s, conjugate = dual_scale(J, g, alpha, beta)
+    return s, max(alpha * norm(J, beta) + conjugate - s * dot(g, beta), 0.0)
 
 
 @entry_point

@@ -29,8 +29,15 @@ def _support_of_prox(J: Norm, g: Floats, alpha: float) -> Indices:
     return np.flatnonzero(prox(J, g, alpha))
 
 
-# (J, beta) and (J, g): the value of the norm, and of its dual.
+@kernel
+def _into_dual_ball(J: Norm, g: Floats, alpha: float, beta: Floats) -> tuple[float, float]:
+    return alpha / max(alpha, dual_norm(J, g)), 0.0
+
+
+# (J, beta) and (J, g): the value of the penalty and, if it is a norm, of its dual.
 norm, dual_norm = by_type(_VERSIONS["norm"]), by_type(_VERSIONS["dual_norm"])
+# (J, g, alpha, beta): s that makes s * residual a dual point, and alpha J's conjugate at s * g.
+dual_scale = by_type(_VERSIONS["dual_scale"], _into_dual_ball)
 # (J, v, scale): the minimiser of |x - v|^2 / 2 + scale * J(x).
 prox = by_type(_VERSIONS["prox"])
 # (J, G, xy, alpha, beta, image, L): one cheap step downhill, which returns the next curvature L.
@@ -39,7 +46,7 @@ first_order_step = by_type(_VERSIONS["first_order_step"])
 violators = by_type(_VERSIONS["violators"], _support_of_prox)
 # (J, beta): the number of free values in beta's pattern, on which a Newton step is exact.
 pattern_size = by_type(_VERSIONS["pattern_size"], kernel(lambda J, beta: NO_PATTERN))
-# The exact step, a splitting method, and a choice among minimisers. See `minimize` for their use.
+# The exact step, an iterative one for large patterns, and a choice of minimiser: see `minimize`.
 newton_step, split, break_ties = (
     by_type(_VERSIONS[name], kernel(lambda *arguments: 0))
     for name in ("newton_step", "split", "break_ties")

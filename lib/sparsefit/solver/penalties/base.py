@@ -19,6 +19,8 @@ class Penalty:
 
     batch_size = 4  # Alphas solved between two passes over the whole design.
     fewest_added = 80  # The working set may always grow by this many columns at once.
+    has_ridge = False
+    selects = True  # Whether a large alpha sets every coefficient to zero.
 
     def __init__(self, thresholds: Floats) -> None:
         self.thresholds = np.array(thresholds, dtype=np.float64)
@@ -30,6 +32,15 @@ class Penalty:
     def dual_norm(self, g: Floats) -> float:
         """The smallest alpha at which correlations g let no coefficient leave zero."""
         return evaluate_dual_norm(self.on(EVERY), g)
+
+    def landmarks(self, g: Floats, null_loss: float) -> tuple[float, float, float]:
+        """Three alphas, which are the same for a norm, given the empty model's correlations.
+
+        At the first the fit is empty, or as good as. At the second it begins to matter, and a
+        grid measures its depth from the third.
+        """
+        alpha_max = self.dual_norm(g)
+        return alpha_max, alpha_max, alpha_max
 
     def priority(self, g: Floats, columns: Indices) -> Floats:
         """Scores that put first the columns most likely to enter."""
@@ -53,6 +64,10 @@ class Penalty:
     def slopes(self, beta: Floats) -> Floats:
         """How fast the penalty grows with the magnitude of each cluster."""
         return self.thresholds[beta != 0]
+
+    def ridge(self, columns: Indices) -> Floats:
+        """The penalty's curvature in some coefficients, of which a norm has none."""
+        return np.zeros(len(columns))
 
     def slack(self, sizes: Floats) -> Floats:
         """Linear functions of the clusters' magnitudes that are positive within a pattern."""
