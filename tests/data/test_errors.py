@@ -28,7 +28,6 @@ BAD_COLUMNS = {
     "text, such as 'high'": spoilt("high"),
     "numbers read as text.*1,5": ["1,5"] * 20,
     "dates": pd.date_range("2020", periods=20),
-    "categorical": pd.Categorical([1, 2] * 10),
     "complex": spoilt(1j),
 }
 

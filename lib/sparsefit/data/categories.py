@@ -46,9 +46,7 @@ def find_levels(table: Any) -> dict[Any, list[str]]:
     """The levels that occur in each column of category type."""
     if not isinstance(table, pd.DataFrame):
         return {}
-    dtypes = table.dtypes.to_numpy()
-    kinds = {dtype for dtype in set(dtypes) if _is_category(dtype)}
-    found = [j for j, dtype in enumerate(dtypes) if dtype in kinds] if kinds else []
+    found = [j for j, dtype in enumerate(table.dtypes.to_numpy()) if _is_category(dtype)]
     return {table.columns[j]: _factorize(table.iloc[:, j])[1] for j in found}
 
 
@@ -86,7 +84,8 @@ def in_order(levels: Any) -> tuple[str, ...]:
 def indicators(codes: Indices, n_levels: int) -> Matrix:
     """A sparse 0/1 column for each level. A row whose code is -1 is zero."""
     rows = np.flatnonzero(codes >= 0)
-    return sparse.csc_array((np.ones(len(rows)), (rows, codes[rows])), (len(codes), n_levels))
+    places = rows.astype(np.int32), codes[rows].astype(np.int32)
+    return sparse.csc_array((np.ones(len(rows)), places), (len(codes), n_levels))
 
 
 def interleave(numbers: Floats, categories: tuple[Category, ...], codes: list[Indices]) -> Matrix:
@@ -101,4 +100,13 @@ def interleave(numbers: Floats, categories: tuple[Category, ...], codes: list[In
     (n, k), p = numbers.shape, sum(block.shape[1] for block in blocks)
     if n * p <= SMALL or p <= MOST_GROWTH * (k + len(categories)):
         return np.hstack([b.toarray() if sparse.issparse(b) else b for b in blocks])
-    return sparse.hstack([sparse.csc_array(block) for block in blocks], format="csc")
+    return sparse.hstack([b if sparse.issparse(b) else _compressed(b) for b in blocks], "csc")
+
+
+def _compressed(block: Floats) -> Matrix:
+    """As SciPy would convert it, in a fraction of the time and memory."""
+    n, k = block.shape
+    rows, starts = np.tile(np.arange(n, dtype=np.int32), k), n * np.arange(k + 1)
+    matrix = sparse.csc_matrix((block.flatten("F"), rows, starts), (n, k))  # It narrows indices.
+    matrix.eliminate_zeros()
+    return sparse.csc_array(matrix)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+from sparsefit.data.categories import Category, indicators
 from sparsefit.data.moments_file import check_fields, read_moments, write_moments
 from sparsefit.data.rows import Rows, read_rows
 from sparsefit.data.schema import Response, Schema
@@ -29,8 +30,8 @@ class Moments:
     """The means and centred cross-products of X and y.
 
     A Gaussian fit from moments equals the fit from the rows. ``a + b`` and ``sum(parts)`` pool
-    them, matching named columns by name. Moments are not anonymous: those of a few rows, or of
-    a rare category, give individual values away.
+    them, matching named columns by name. A category may have other levels in each part. Moments
+    are not anonymous: those of a few rows, or of a rare level, give individual values away.
 
     Rounded moments may imply a slightly negative variance. A fit then shrinks all correlations
     towards zero, by twice what it takes to remove that, and refuses what rounding cannot explain.
@@ -66,6 +67,7 @@ class Moments:
     yy: float
     names: Names = None
     n_obs: Any = None
+    categories: tuple[Category, ...] = ()
 
     response = Response()
 
@@ -127,7 +129,7 @@ class Moments:
 
     @property
     def schema(self) -> Schema:
-        return Schema(self.names, len(self.x_mean))
+        return Schema(self.names, len(self.x_mean), self.categories)
 
     @property
     def column_moments(self) -> tuple[Floats, Floats]:
@@ -135,16 +137,29 @@ class Moments:
 
     def aligned_with(self, other: "Moments") -> "Moments":
         """These moments, with their columns in the order of another's."""
-        order = other.schema.locate(self.schema, "Cannot pool moments of different columns.")
-        return self if order is None else replace(self.columns(order), names=other.names)
+        wide = self.with_levels_of(other.schema)
+        order = other.schema.locate(wide.schema, "Cannot pool moments of different columns.")
+        return wide if order is None else wide.columns(order)._named(other.schema)
+
+    def with_levels_of(self, other: Schema) -> "Moments":
+        """These moments, with a column of zeros for each level that only another table has."""
+        wide = self.schema.widened(other)
+        if wide.n_features == self.n_features:
+            return self
+        places = {name: j for j, name in enumerate(wide.labels)}
+        pattern = indicators(np.array([places[n] for n in self.schema.labels]), wide.n_features)
+        return self.combined(pattern)._named(wide)
+
+    def _named(self, schema: Schema) -> "Moments":
+        return replace(self, names=schema.names, categories=schema.categories)
 
     def columns(self, order: Indices) -> "Moments":
-        xx = self.xx[np.ix_(order, order)]
-        return replace(self, x_mean=self.x_mean[order], xx=xx, xy=self.xy[order], names=None)
+        mean, xx, xy = self.x_mean[order], self.xx[np.ix_(order, order)], self.xy[order]
+        return replace(self, x_mean=mean, xx=xx, xy=xy, names=None, categories=())
 
     def combined(self, pattern: Matrix) -> "Moments":
         mean, xx, xy = self.x_mean @ pattern, pattern.T @ self.xx @ pattern, self.xy @ pattern
-        return replace(self, x_mean=mean, xx=xx, xy=xy, names=None)
+        return replace(self, x_mean=mean, xx=xx, xy=xy, names=None, categories=())
 
     def deviance(self, columns: Indices, values: Floats, intercepts: Floats) -> Floats:
         bias = self.y_mean - intercepts - values @ self.x_mean[columns]
@@ -154,6 +169,8 @@ class Moments:
     def __add__(self, other: "Moments") -> "Moments":
         if not isinstance(other, Moments):
             return NotImplemented
+        if (wide := self.with_levels_of(other.schema)) is not self:
+            return wide + other
         other = other.aligned_with(self)
         n = self.n + other.n
         dx, dy = other.x_mean - self.x_mean, other.y_mean - self.y_mean
@@ -168,9 +185,8 @@ class Moments:
             xx,
             self.xy + other.xy + between * dx * dy,
             self.yy + other.yy + between * dy * dy,
-            other.names if self.names is None else self.names,
-            self.n_obs + other.n_obs,
-        )
+            n_obs=self.n_obs + other.n_obs,
+        )._named((other if self.names is None else self).schema)
 
     def __radd__(self, zero: int) -> "Moments":
         return self if isinstance(zero, int) and zero == 0 else NotImplemented
@@ -191,7 +207,7 @@ def moments_of(rows: Rows) -> Moments:
     x_mean, xx, xy = rows.X.moments(rows.shares, y, rows.sums)
     xx *= n
     yy = float(rows.shares @ y**2 * n)
-    return Moments(n, x_mean, y_mean, xx, xy * n, yy, rows.schema.names, float(rows.n_obs))
+    return Moments(n, x_mean, y_mean, xx, xy * n, yy, n_obs=float(rows.n_obs))._named(rows.schema)
 
 
 def check_parts(moments: Any) -> list[Moments]:

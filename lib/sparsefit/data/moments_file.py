@@ -9,10 +9,15 @@ from typing import IO, Any
 
 import numpy as np
 
+from sparsefit.data.categories import Category
+
 FORMAT = "sparsefit-moments"
 
 # Each numeric entry, with its number of axes. Every axis has length p.
 _AXES = {"n": 0, "x_mean": 1, "y_mean": 0, "xx": 2, "xy": 1, "yy": 0, "n_obs": 0}
+
+# A release that ignores these still reads the same moments, so they need no new version.
+_OPTIONAL = ("categories",)
 
 
 def write_moments(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
@@ -26,6 +31,8 @@ def write_moments(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
         entries["names"] = np.array([str(name) for name in names])
         if not all(isinstance(name, str) for name in names):
             entries["labels"] = json.dumps(list(names), default=_plain)
+    if categories := fields.get("categories"):
+        entries["categories"] = json.dumps(categories, default=_plain)
     path = Path(path)
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot save {path}: the folder {path.parent} does not exist.")
@@ -50,7 +57,7 @@ def read_moments(path: str | os.PathLike[str]) -> dict[str, Any]:
     with open(path, "rb") as file:
         try:
             entries = _unpack(file)
-            return check_fields(entries | {"names": _names(entries)})
+            return check_fields(entries | {"names": _names(entries)} | _categories(entries))
         except Exception as error:  # zipfile and NumPy's parser raise a dozen kinds on bad bytes.
             raise ValueError(f"Cannot load {path} as moments: {error}") from error
 
@@ -88,7 +95,20 @@ def _names(entries: dict[str, np.ndarray]) -> Any:
         raise ValueError(f"names must hold {np.prod(shape):g} strings.")
     if "labels" not in entries:
         return entries["names"].tolist()
-    return [tuple(x) if isinstance(x, list) else x for x in json.loads(str(entries["labels"]))]
+    return _from_json(entries["labels"])
+
+
+def _categories(entries: dict[str, np.ndarray]) -> dict[str, Any]:
+    if "categories" not in entries:
+        return {}
+    return {"categories": tuple(Category(*row) for row in _from_json(entries["categories"]))}
+
+
+def _from_json(text: Any) -> Any:
+    def frozen(item: Any) -> Any:
+        return tuple(map(frozen, item)) if isinstance(item, list) else item
+
+    return frozen(json.loads(str(text)))
 
 
 def check_fields(entries: dict[str, Any]) -> dict[str, Any]:
@@ -114,4 +134,7 @@ def check_fields(entries: dict[str, Any]) -> dict[str, Any]:
         raise ValueError("xx is not symmetric. It needs both of its triangles.")
     if names is not None and not len(set(names)) == len(names) == p:
         raise ValueError(f"names must hold {p} names, none of them repeated.")
-    return fields
+    for category in entries.get("categories", ()):
+        if names is None or list(names[category.terms]) != category.term_names:
+            raise ValueError(f"names does not list the levels of the category {category.name!r}.")
+    return fields | {key: entries[key] for key in _OPTIONAL if key in entries}

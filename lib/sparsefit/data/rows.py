@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from sparsefit.data.schema import Response, Schema, find_classes
+from sparsefit.data.schema import Response, Schema, find_classes, read_table
 from sparsefit.data.storage import Storage, Summary, store
-from sparsefit.data.tables import as_matrix, blame_column, check_aligned, check_vector, read_labels
+from sparsefit.data.tables import blame_column, check_aligned, check_vector, read_labels
 from sparsefit.options import check_option
 from sparsefit.solver.arrays import Floats, Indices, Matrix, lazy
 from sparsefit.solver.losses import LOSSES, Loss
@@ -125,8 +125,8 @@ def read_rows(
     check_option("frequency_weights", frequencies, (True, False))
     if y is None:
         raise ValueError("This fit requires y to be passed, but the target y is None.")
-    values, names = as_matrix(X, "X")
-    n, p = values.shape
+    values, schema = read_table(X)
+    n = values.shape[0]
     own_classes = find_classes(y, n) if loss.has_classes and classes is None else None
     response = Response(loss, classes if own_classes is None else own_classes, offset is not None)
     outcome = response.read(y, n)
@@ -142,7 +142,7 @@ def read_rows(
         raise ValueError("y has only one class in the rows with a positive sample_weight.")
     if shift is not None and loss.is_quadratic:
         outcome, shift = outcome - shift, None
-    rows = Rows(store(values), outcome, Schema(names, p), response, weights, shift, frequencies)
+    rows = Rows(store(values), outcome, schema, response, weights, shift, frequencies)
     _check_sizes(rows)
     return rows
 

@@ -20,8 +20,8 @@ def check_matrix(X: Any, name: str = "X") -> tuple[Matrix, Names]:
 
     The result may share memory with X, and must not be written to.
     """
-    X, names = as_matrix(X, name)
-    return check_finite(X, names, name), names
+    X, names = as_table(X, name)
+    return check_finite(table_values(X, name), names, name), names
 
 
 def check_finite(X: Matrix, names: Names, name: str = "X") -> Matrix:
@@ -29,12 +29,6 @@ def check_finite(X: Matrix, names: Names, name: str = "X") -> Matrix:
     if not _squares_are_finite(X.ravel(order="K") if isinstance(X, np.ndarray) else X.data):
         blame_column(X, names, name)
     return X
-
-
-def as_matrix(X: Any, name: str) -> tuple[Matrix, Names]:
-    """`check_matrix`, without the pass over X that looks for values that are not finite."""
-    X, names = as_table(X, name)
-    return table_values(X, name), names
 
 
 def table_values(X: Any, name: str) -> Matrix:

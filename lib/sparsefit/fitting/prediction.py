@@ -17,9 +17,10 @@ from sparsefit.solver.losses import LOSSES
 
 def record_columns(estimator: Any, schema: Schema) -> None:
     """Remember the columns seen by ``fit``, in scikit-learn's attributes too."""
-    estimator._schema, estimator.n_features_in_ = schema, schema.n_features
-    if schema.has_text_names:
-        estimator.feature_names_in_ = schema.names
+    table = schema.table
+    estimator._schema, estimator.n_features_in_ = schema, table.n_features
+    if table.has_text_names:
+        estimator.feature_names_in_ = table.names
     else:
         vars(estimator).pop("feature_names_in_", None)
 

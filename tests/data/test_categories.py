@@ -1,0 +1,124 @@
+"""Columns of category type give the fit of their indicators, however the levels are written."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+
+import sparsefit as sf
+from sparsefit.data import categories
+
+CITIES = np.array(["Lima", "Oslo", "Paris", "Rome"])
+
+
+def table(n=240, seed=0):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "age": rng.normal(40, 10, n),
+            "city": pd.Categorical(rng.choice(CITIES, n, p=[0.1, 0.2, 0.3, 0.4])),
+            "noise": rng.normal(size=n),
+            "ward": pd.Categorical(rng.choice([2, 9, 10], n)),
+        }
+    )
+    return X, 0.1 * X["age"] + 2 * (X["city"] == "Paris") - (X["ward"] == 9) + rng.normal(size=n)
+
+
+X, Y = table()
+TERMS = ["age", *(f"city[{c}]" for c in CITIES), "noise", "ward[2]", "ward[9]", "ward[10]"]
+BY_HAND = np.c_[X["age"], pd.get_dummies(X["city"]), X["noise"], pd.get_dummies(X["ward"])]
+MODELS = [
+    (sf.Lasso(), Y),
+    (sf.Slope("bic", refit=True), Y),
+    (sf.Lasso(family="poisson"), np.round(np.exp(Y / 3))),
+    (sf.LassoClassifier(), Y > 4),
+    (sf.SlopeClassifier(), Y > 4),
+]
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+@pytest.mark.parametrize(("model", "y"), MODELS)
+def test_the_fit_is_that_of_all_the_indicators(model, y, is_sparse, monkeypatch):
+    if is_sparse:
+        monkeypatch.setattr(categories, "SMALL", 0)
+        monkeypatch.setattr(categories, "MOST_GROWTH", 0)
+    ours, theirs = clone(model).fit(X, y), clone(model).fit(BY_HAND, y)
+    assert ours.coefficients().index.tolist() == TERMS
+    assert (ours.n_features_in_, ours.feature_names_in_.tolist()) == (4, X.columns.tolist())
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-4)
+    assert_allclose(ours.path_.predict(X), theirs.path_.predict(BY_HAND), rtol=1e-3)
+
+
+@pytest.mark.parametrize(("model", "y"), [*MODELS, (sf.AdaptiveLasso(), Y)])
+def test_the_order_and_spelling_of_levels_change_nothing(model, y):
+    reordered = X.assign(city=X["city"].cat.set_categories(["Rome", "Bonn", *CITIES[:3]], True))
+    respelt = X.assign(city=X["city"].cat.rename_categories(["z", "b", "y", "a"]))
+    first = clone(model).fit(X, y)
+    assert_allclose(clone(model).fit(reordered, y).coef_, first.coef_, atol=1e-12)
+    moved = clone(model).fit(respelt, y).coef_[[0, 4, 2, 3, 1, 5, 6, 7, 8]]
+    assert_allclose(moved, first.coef_, atol=1e-4)
+
+
+def test_polars_and_arrow_categories_are_read_alike():
+    expected = sf.Lasso(0.05).fit(X, Y)
+    words = pl.from_pandas(X.astype({"city": str, "ward": str}))
+    for frame in (
+        words.cast({"city": pl.Categorical, "ward": pl.Enum(["9", "10", "2", "0"])}),
+        pa.Table.from_pandas(X),
+        pa.Table.from_pandas(X).to_pandas(types_mapper=pd.ArrowDtype),
+    ):
+        model = sf.Lasso(0.05).fit(frame, Y.to_numpy())
+        pd.testing.assert_series_equal(model.coefficients(), expected.coefficients())
+        assert_allclose(expected.predict(frame), expected.predict(X))
+
+
+def test_new_rows_are_matched_by_label_and_an_unseen_level_adds_nothing():
+    model = sf.Lasso(0.05).fit(X, Y)
+    new = pd.DataFrame({"age": 0.0, "city": ["Paris", "Quito"], "noise": 0.0, "ward": [9.0, 7.0]})
+    known = model.coefficients()[["city[Paris]", "ward[9]"]].sum()
+    for rows in new, new.astype({"city": "category"}):
+        assert_allclose(model.predict(rows), model.intercept_ + np.array([known, 0.0]))
+    assert cross_val_score(sf.Lasso(), X.sort_values("city"), Y[X.sort_values("city").index]).size
+
+
+def test_options_take_a_category_or_one_of_its_levels():
+    for weights in {"age": 1, "city": np.inf, "noise": 1, "ward": 1}, [1, np.inf, 1, 1]:
+        coef = sf.Lasso(0.01, penalty_weights=weights).fit(X, Y).coefficients()
+        assert not coef.filter(like="city").any() and coef["ward[9]"]
+    for chosen, term in ("city[Oslo]", "city[Oslo]"), (2, "noise"), ([False] * 3 + [True], "ward"):
+        coef = sf.Lasso(100.0, unpenalized=chosen).fit(X, Y).coefficients()
+        assert coef[coef != 0].index.tolist() == [name for name in TERMS if name.startswith(term)]
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_the_cure_for_text_works_as_printed(library):
+    words = X.astype({"city": str, "ward": int})
+    scope = {"X": words if library is pd else pl.from_pandas(words), "pl": pl}
+    with pytest.raises(ValueError, match="'city' of X holds text") as error:
+        sf.Lasso().fit(scope["X"], Y)
+    exec(str(error.value).split(" use ")[1].removesuffix("."), scope)
+    assert "city[Paris]" in sf.Lasso().fit(scope["X"], Y).coefficients()
+
+
+def test_bad_categories_are_named():
+    with pytest.raises(ValueError, match="'city' of X contains NaN.* 1 row"):
+        sf.Lasso().fit(X.assign(city=X["city"].mask(X.index == 3)), Y)
+    with pytest.raises(ValueError, match=r"'city\[Oslo\]' names both"):
+        sf.Lasso().fit(X.assign(**{"city[Oslo]": 1.0}), Y)
+    with pytest.raises(ValueError, match="'age' of X is categorical"):
+        sf.Lasso(0.1).fit(X, Y).predict(X.astype({"age": "category"}))
+    with pytest.raises(ValueError, match="y is categorical"):
+        sf.Lasso().fit(X, Y.astype("category"))
+
+
+def test_moments_pool_parts_with_different_levels_and_keep_them_in_a_file(tmp_path):
+    parts = [sf.Moments.from_data(part, Y[part.index]) for _, part in X.groupby("city")]
+    parts[2] = sf.Moments.from_data((part := X[X["city"] == "Paris"]).iloc[:, ::-1], Y[part.index])
+    sum(parts).save(tmp_path / "pooled.npz")
+    model = sf.Lasso(0.05).fit_moments(sf.Moments.load(tmp_path / "pooled.npz"))
+    assert_allclose(model.predict(X), sf.Lasso(0.05).fit(X, Y).predict(X), atol=1e-6)
+    assert sf.Lasso().fit_moments(parts).coefficients().index.tolist() == TERMS
