@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
@@ -122,3 +123,41 @@ def test_moments_pool_parts_with_different_levels_and_keep_them_in_a_file(tmp_pa
     model = sf.Lasso(0.05).fit_moments(sf.Moments.load(tmp_path / "pooled.npz"))
     assert_allclose(model.predict(X), sf.Lasso(0.05).fit(X, Y).predict(X), atol=1e-6)
     assert sf.Lasso().fit_moments(parts).coefficients().index.tolist() == TERMS
+
+
+def test_the_adaptive_lasso_measures_levels_from_their_median():
+    long, y = table(n=3000)
+    model = sf.AdaptiveLasso(first_stage="ols").fit(long, y)
+    coef = model.coefficients()
+    assert coef[coef != 0].index.tolist() == ["age", "city[Paris]", "ward[9]"]
+    fit = sm.OLS(y, sm.add_constant(pd.get_dummies(long, drop_first=True, dtype=float))).fit()
+    cities = np.append(0, fit.params.filter(like="city"))
+    assert_allclose(model.first_stage_coef_[1:5], cities - np.median(cities))
+
+
+@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
+@pytest.mark.parametrize("from_moments", [False, True])
+def test_a_summary_compares_each_level_with_the_others(from_moments):
+    model = sf.AdaptiveLasso()
+    model = model.fit_moments(sf.Moments.from_data(X, Y)) if from_moments else model.fit(X, Y)
+    fit, rows = sm.OLS(Y, BY_HAND).fit(), model.summary(cov_type="classical")
+    others = BY_HAND.mean(axis=0) * np.isin(range(9), [1, 2, 4])
+    contrast = np.eye(9)[3] - others / others.sum()
+    assert_allclose(
+        rows.loc["city[Paris]", ["ci_low", "ci_high"]].tolist(), fit.t_test(contrast).conf_int()[0]
+    )
+    assert rows.index.tolist() == [*TERMS, "intercept"] and rows["p_value"].notna().all()
+    pair = model.wald_test({"city[Paris]": 1, "city[Oslo]": -1}, cov_type="classical")
+    assert_allclose(pair["p_value"], fit.t_test(np.eye(9)[3] - np.eye(9)[2]).pvalue)
+    joint = fit.f_test(np.eye(9)[7:] - np.eye(9)[6])
+    assert_allclose(model.wald_test("ward", cov_type="classical")["statistic"], joint.fvalue)
+
+
+def test_two_levels_give_the_usual_odds_ratio():
+    smokes = (X["city"] == "Paris").map({True: "yes", False: "no"}).astype("category")
+    tables = X[["age"]].assign(smokes=smokes), X[["age"]].assign(smokes=smokes == "yes")
+    ours, plain = (
+        sf.AdaptiveLassoClassifier().fit(t, Y > 4).summary(exponentiate=True) for t in tables
+    )
+    columns = ["estimate", "ci_low", "ci_high"]
+    assert_allclose(ours.loc[["smokes[yes]"], columns], plain.loc[["smokes"], columns])

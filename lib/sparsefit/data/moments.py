@@ -159,7 +159,7 @@ class Moments:
 
     def combined(self, pattern: Matrix) -> "Moments":
         mean, xx, xy = self.x_mean @ pattern, pattern.T @ self.xx @ pattern, self.xy @ pattern
-        return replace(self, x_mean=mean, xx=xx, xy=xy, names=None, categories=())
+        return replace(self, x_mean=mean, xx=xx, xy=xy)._named(self.schema.combined(pattern))
 
     def deviance(self, columns: Indices, values: Floats, intercepts: Floats) -> Floats:
         bias = self.y_mean - intercepts - values @ self.x_mean[columns]

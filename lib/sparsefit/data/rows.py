@@ -91,7 +91,7 @@ class Rows:
         """The same rows with the columns ``X @ pattern``, for a sparse pattern."""
         used = np.unique(pattern.indices)
         X = store(self.X.values[:, used] @ pattern[used])
-        return replace(self, X=X, schema=Schema(None, pattern.shape[1]))
+        return replace(self, X=X, schema=self.schema.combined(pattern))
 
     def deviance(self, columns: Indices, values: Floats, intercepts: Floats) -> Floats:
         """The mean deviance of some fits: for Gaussian data, the mean squared error."""

@@ -75,6 +75,16 @@ class Schema(NamedTuple):
         levels = {name: own + theirs.get(str(name), ()) for name, own in self.levels.items()}
         return Schema.of(self.table.labels, levels) if levels else self
 
+    def combined(self, pattern: Matrix) -> "Schema":
+        """The nameless terms of ``X @ pattern``, with the categories that it carries over whole."""
+        kept = []
+        for category in self.categories:
+            own, size = pattern[category.terms].tocsr(), len(category.levels)
+            in_turn = (np.diff(own.indices) == 1).all() and (own.data == 1).all()
+            if in_turn and own.nnz == size == pattern[:, own.indices].nnz:
+                kept.append(category._replace(start=int(own.indices[0])))
+        return Schema(None, pattern.shape[1], tuple(sorted(kept, key=lambda c: c.start)))
+
     def absorbed(self, free: Mask) -> tuple[Category, ...]:
         """The categories that are fixed effects: none of their levels is penalised."""
         return tuple(category for category in self.categories if free[category.terms].all())

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from sparsefit.data.absorption import Absorption, center_effects
 from sparsefit.data.designs import GramDesign, RowDesign
 from sparsefit.data.moments import Moments, moments_of
 from sparsefit.data.rows import Rows
@@ -41,6 +42,10 @@ def standardized(
     source: Source, settings: Settings, n_alphas: int = N_ALPHAS, known: Source | None = None
 ) -> "Standardized":
     """The design of some data. ``n_alphas`` and moments already ``known`` only make it quicker."""
+    if source.schema.absorbed(settings.free):
+        settings = settings._replace(fit_intercept=True)  # The levels add up to a constant.
+        if isinstance(source, Rows) and source.response.family.is_quadratic:
+            return _WithEffects(source, settings)
     if isinstance(source, Moments):
         return _FromMoments(source, source, settings)
     if isinstance(known, Moments):
@@ -65,6 +70,7 @@ class Standardized(Design):
     source: Source
     means: Floats  # Of the user's columns, as far as the design has taken them out.
     dispersion = 1.0  # By which a criterion divides the deviance of a likelihood.
+    n_absorbed = 0  # The observations that fixed effects use up, beyond the intercept's one.
 
     def _scale(self, source: Source, settings: Settings, mean: Floats, sd: Floats) -> None:
         self.source, self.settings, self.n_obs = source, settings, source.n_obs
@@ -77,6 +83,11 @@ class Standardized(Design):
         self.scale[self.free_columns] = 0.0
         self.inverse_scale = inverse(self.scale)
         self.sizes = self._rms * self.inverse_scale
+
+    @property
+    def n_within(self) -> float:
+        """The observations that still show the noise, once any fixed effects are fitted."""
+        return self.n_obs - self.n_absorbed
 
     def _drop_rounding(self) -> None:
         """Neither a column that the free ones determine, nor a grid, may start from rounding."""
@@ -95,6 +106,10 @@ class Standardized(Design):
     def _free_fit(self, solution: Solution) -> tuple[Floats, Floats]:
         """The intercepts for centred columns, and the free columns' coefficients."""
         raise NotImplementedError
+
+    def held_out(self, test: Source) -> Source:
+        """Data that this design has not seen, as its fits are to be judged on them."""
+        return test
 
     def restore(self, solution: Solution) -> tuple[Indices, Floats, Floats]:
         """The columns that are ever used, their coefficients and the intercepts, in user units."""
@@ -141,6 +156,42 @@ class _FromRows(Standardized, RowDesign):
         return free[:, :first].sum(axis=1), free[:, first:] * inverse(self._rms[self.free_columns])
 
 
+class _WithEffects(Standardized, RowDesign):
+    def __init__(self, source: Rows, settings: Settings) -> None:
+        rows = source.weighed()
+        self._absorption = absorption = Absorption(rows, settings.free)
+        self.means = rows.column_moments[0]
+        self._scale(source, settings, self.means, rows.summary.sd)
+        self.n_absorbed = absorption.levels.rank - 1
+        self.n_spare += np.count_nonzero(absorption.terms) - self.n_absorbed
+        self._others = np.flatnonzero(settings.free & ~absorption.terms)
+        job = f"Fitting {len(self._others):,} unpenalised columns"
+        require_memory(5.0 * len(rows.y) * len(self._others), job, "Penalise them.")
+        free = absorption.X.block(self._others, 0 * self.means, inverse(self._rms))
+        RowDesign.__init__(
+            self, absorption.X, absorption.loss, self.inverse_scale, free, n_obs=rows.n_obs
+        )
+        self._drop_rounding()
+
+    def signatures(self, columns: Indices, random: np.random.Generator) -> Floats:
+        return super().signatures(np.arange(len(self.xy)), random)[columns]  # With no dense block.
+
+    def held_out(self, test: Source) -> Source:
+        assert isinstance(test, Rows)
+        return self._absorption.held_out(test)
+
+    def _free_fit(self, solution: Solution) -> tuple[Floats, Floats]:
+        others = solution.free @ self.to_free * inverse(self._rms[self._others])
+        used = solution.values.any(axis=0)
+        columns = solution.columns[used]
+        values = np.hstack((solution.values[:, used] * self.inverse_scale[columns], others))
+        free = np.empty((len(values), len(self.free_columns)))
+        is_level = self._absorption.terms[self.free_columns]
+        level, free[:, is_level] = self._absorption.fit(np.append(columns, self._others), values)
+        free[:, ~is_level] = others
+        return level, free
+
+
 class _FromMoments(Standardized, GramDesign):
     def __init__(self, source: Source, m: Moments, settings: Settings) -> None:
         sd = spread(m.xx.diagonal() / m.n, m.x_mean)
@@ -157,6 +208,10 @@ class _FromMoments(Standardized, GramDesign):
             squares, directions = spectrum(xx[np.ix_(free, free)] * np.outer(varies, varies))
             T = directions / np.sqrt(squares)
             V, u = xx[:, free] @ T, xy[free] @ T
+            if absorbed := source.schema.absorbed(settings.free):
+                n_levels = sum(len(category.levels) for category in absorbed)
+                self.n_absorbed = max(len(u) - len(free) + n_levels, 0)
+                self.n_spare += len(free) - len(u)
             self._null_free, self._slopes = T @ u, (V * scale[:, None]) @ T.T
             xx -= V @ V.T
             xy, left = xy - V @ u, yy - float(u @ u)
@@ -180,4 +235,8 @@ class _FromMoments(Standardized, GramDesign):
         level = np.full(len(solution.alphas), self._level)
         if not len(self.free_columns):
             return level, solution.free
-        return level, self._null_free - solution.values @ self._slopes[solution.columns]
+        free = self._null_free - solution.values @ self._slopes[solution.columns]
+        for category in self.source.schema.absorbed(self.settings.free):
+            start = self.free_columns.searchsorted(category.start)
+            center_effects(free[:, start:][:, : len(category.levels)], self.means[category.terms])
+        return level, free

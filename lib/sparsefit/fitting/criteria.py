@@ -32,7 +32,7 @@ def information_criterion(rule: str, path: Path, design: Standardized) -> Floats
         raise ValueError(f"alpha={rule!r} needs more than 1 sample.")
     if path.response.family.is_quadratic:
         rounding = 1e-13 * design.null_loss or 1e-300
-        fit = n * np.log(np.maximum(path.deviances / n, rounding))
+        fit = design.n_within * np.log(np.maximum(path.deviances / n, rounding))
     else:
         fit = path.deviances / (design.dispersion or 1.0)
     price = 2.0 if rule == "aic" else math.log(n)

@@ -200,7 +200,7 @@ class PenalizedModel(TunedModel):
             return path, len(path.alphas) - 1
         if rule == "noise":
             fit = problem.scaled(noise_level(design, problem.penalty, NOISE_SHARE), limit)
-            self.sigma_ = math.sqrt(2 * fit.losses[0])
+            self.sigma_ = math.sqrt(2 * fit.losses[0] * design.n_obs / max(design.n_within, 1))
             return problem.to_path(fit), 0
         alphas, extend = self._grid(problem)
         may_be_empty = limit != NO_LIMIT and alphas[0] < problem.alpha_max
@@ -213,7 +213,8 @@ class PenalizedModel(TunedModel):
 
         def fold(k: int) -> tuple[Regression, Source]:
             train, test = folds.split(k)
-            return self._problem(train, design.settings.free), test
+            own = self._problem(train, design.settings.free)
+            return own, own.design.held_out(test)
 
         path, mean, spread, _ = found = search.by_cv(fold, folds.size, self.n_jobs)
         self.cv_results_ = {"alpha": path.alphas, "mean_error": mean, "std_error": spread}

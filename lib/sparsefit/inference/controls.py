@@ -47,11 +47,12 @@ MAX_GRAM_COLUMNS, USES_FOR_GRAM = 2000, 10
 class Columns:
     """Columns with an orthonormal ``basis`` projected out, then scaled to a mean square of 1.
 
-    A column that the basis spans becomes zero, and is not ``usable``.
+    A column that the basis spans becomes zero, and is not ``usable``. The columns may have lost
+    some degrees of freedom already, to fixed effects.
     """
 
-    def __init__(self, X: np.ndarray, basis: np.ndarray) -> None:
-        self.basis, self.n, self.df = basis, len(X), len(X) - basis.shape[1]
+    def __init__(self, X: np.ndarray, basis: np.ndarray, lost: int = 0) -> None:
+        self.basis, self.n, self.df = basis, len(X), len(X) - basis.shape[1] - lost
         self.X = np.asfortranarray(project_out(basis, X))
         left = lengths(self.X)
         self.usable = left > DEPENDENT**0.5 * lengths(X)

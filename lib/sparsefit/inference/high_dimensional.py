@@ -124,7 +124,8 @@ class DoubleSelection(FullModel):
                 found.append(ties := Columns(self._shocks, rest).lasso_support(shock, share, known))
                 allowed = np.setdiff1d(self.structure.companions(ties), known)
                 share, barred = 1.0, np.setdiff1d(np.arange(X.shape[1]), allowed)
-            found.append(Columns(X, rest).lasso_support(target, share, barred))
+            others = Columns(X, rest, self.absorbed.rank)
+            found.append(others.lasso_support(target, share, barred))
         return np.unique(np.concatenate(found))
 
     def _own_lag_inflation(self, fit: LeastSquares, columns: Indices, own: Indices) -> float:
@@ -224,4 +225,4 @@ class DoubleSelection(FullModel):
         """The weighted columns, clear of the fixed ones, the intercept and some more."""
         root = np.sqrt(weights)[:, None]
         fixed = np.c_[X[:, self._fixed], extra, np.ones((len(X), int(self.intercept)))] * root
-        return Columns(X * root, new_directions(fixed[:, :0], fixed))
+        return Columns(X * root, new_directions(fixed[:, :0], fixed), self.absorbed.rank)

@@ -1,8 +1,12 @@
 """Least squares on the full model, for designs of any rank. Arrays in, arrays out."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import linalg
 
+from sparsefit.data.effects import Effects
+from sparsefit.inference.absorbed import NONE, Absorbed
 from sparsefit.inference.linear_fit import LinearFit
 from sparsefit.solver.rank import independent, stable_inverse_root
 
@@ -18,6 +22,7 @@ class LeastSquares(LinearFit):
 
     With ``intercept=True`` the intercept is the last term. Where the design lacks full rank,
     ``coef`` is one of the solutions and ``identified`` marks the terms on which all of them agree.
+    Swept fixed effects take the place of the intercept, and have no terms.
     """
 
     predictor: np.ndarray  #: of the likelihood that this fit stands in for, if there is one
@@ -28,10 +33,18 @@ class LeastSquares(LinearFit):
         y: np.ndarray,
         intercept: bool = False,
         weights: np.ndarray | None = None,
+        absorbed: Absorbed = NONE,
     ) -> None:
         self.X, self.y, self.intercept, self.weights, self.n = X, y, intercept, weights, len(y)
         self._means: np.ndarray | None
         design, self._means = centred_with_constant(X) if intercept else (X, None)
+        if absorbed.swept is not None:
+            effects = Effects(absorbed.swept, np.ones(len(y)) if weights is None else weights)
+            design, y, absorbed = (
+                effects.within(X),
+                effects.within(y),
+                replace(absorbed, weights=weights),
+            )
         y_mean = y[0] + (y - y[0]).mean() if intercept else 0.0
         residuals = y - y_mean
         if weights is not None:  # Residuals and influence are then those of the rescaled rows.
@@ -51,7 +64,7 @@ class LeastSquares(LinearFit):
         if intercept:
             coef[-1] += y_mean
         known = self.estimable(np.eye(len(coef))) if self._null.size else np.ones(len(coef), bool)
-        super().__init__(coef, (root @ basis.T).T, known, residuals, basis)
+        super().__init__(coef, (root @ basis.T).T, known, residuals, basis, absorbed=absorbed)
         self.drop_rounding(size)
 
     def drop_rounding(self, size: float) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from sparsefit.inference.absorbed import NONE, Absorbed
 from sparsefit.inference.clusters import ClusterSandwich
 from sparsefit.inference.robust import Sandwich
 from sparsefit.inference.serial import SerialSandwich
@@ -67,11 +68,12 @@ class LinearFit:
     noise: tuple[float, float] | None = None
     #: what has been worked out from the residuals, which combinations of the terms share
     sandwiches: dict[Any, Sandwich] = field(default_factory=dict)
+    absorbed: Absorbed = NONE  #: fixed effects, of which some may be missing from the basis
 
     @property
     def df_resid(self) -> int:
         """The residual degrees of freedom."""
-        return self.basis.shape[0] - self.basis.shape[1]
+        return self.basis.shape[0] - self.basis.shape[1] - self.absorbed.rank
 
     def estimable(self, contrasts: Floats) -> Mask:
         """Tell whether the data determine each entry of ``contrasts @ coef``."""
@@ -80,7 +82,7 @@ class LinearFit:
     def combined(self, contrasts: Floats) -> "LinearFit":
         """Return the fit whose terms are ``contrasts @ coef``."""
         coef, influence = contrasts @ self.coef, (contrasts @ self.influence.T).T
-        shared = self.residuals, self.basis, self.noise, self.sandwiches
+        shared = self.residuals, self.basis, self.noise, self.sandwiches, self.absorbed
         return LinearFit(coef, influence, self.estimable(contrasts), *shared)
 
     def standard_errors(self, errors: Errors) -> tuple[Floats, Floats]:
@@ -140,7 +142,7 @@ class LinearFit:
             df = min(sandwich.joint_gain(axes) / np.mean(1 / dfs), sandwich.df)
             return mix / np.sqrt(variance)[:, None], df
         if errors.cov_type == "HAC":
-            mix = _unrelated(self.influence @ mix.T, self.residuals / self._unit, self.basis) @ mix
+            mix = _unrelated(self._named_root(self.influence @ mix.T, Errors("HC3"))[0].T) @ mix
         root, dfs = self._named_root(self.influence @ mix.T, errors)
         return whitener(root.T) @ mix, float(1 / np.mean(1 / dfs)) if dfs[0] < np.inf else np.inf
 
@@ -151,14 +153,18 @@ class LinearFit:
         else:
             key = make = SerialSandwich if errors.cov_type == "serial-robust" else Sandwich
         if key not in self.sandwiches:
-            self.sandwiches[key] = make(self.residuals / self._unit, self.basis)
+            self.sandwiches[key] = make(
+                self.residuals / self._unit, self.basis, absorbed=self.absorbed
+            )
         return self.sandwiches[key]
 
     def _named_root(self, influence: Floats, errors: Errors) -> tuple[Floats, Floats]:
         if errors.cov_type in ("model-based", "classical") and self.noise is not None:
             size, df = self.noise
             return influence * (size / self._unit), np.full(influence.shape[1], df)
-        root, dfs = covariance_root(influence, self.residuals / self._unit, self.basis, *errors)
+        root, dfs = covariance_root(
+            influence, self.residuals / self._unit, self.basis, *errors, self.absorbed
+        )
         if errors.cov_type == "cluster":
             dfs = self._sandwich(errors).variances(influence)[1]
         elif self.noise is not None and errors.cov_type.startswith("HC"):
@@ -166,13 +172,12 @@ class LinearFit:
         return root, dfs
 
 
-def _unrelated(influence: Floats, residuals: Floats, basis: Floats) -> Floats:
+def _unrelated(scores: Floats) -> Floats:
     """Return combinations of the terms whose scores are uncorrelated, now and one row apart.
 
     Prewhitening treats each column alone. On the lags of a smooth series it would undo the
     near-cancellation between their errors, and cost a joint test most of its power.
     """
-    scores = covariance_root(influence, residuals, basis, "HC3")[0].T
     mix = whitener(scores)
     white = mix @ scores
     lagged = white[:, 1:] @ white[:, :-1].T

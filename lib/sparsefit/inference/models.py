@@ -1,9 +1,10 @@
 """The regressions that intervals come from: one on all terms, or one for each question."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from sparsefit.inference.absorbed import NONE, Absorbed
 from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.inference.likelihood import likelihood_fit
 from sparsefit.inference.linear_fit import LinearFit
@@ -37,6 +38,7 @@ class FullModel:
     forced: Mask  #: the columns that are in every regression
     structure: Structure
     reduce_bias: bool
+    absorbed: Absorbed = field(default=NONE, kw_only=True)
 
     @property
     def name(self) -> str:
@@ -57,7 +59,7 @@ class FullModel:
         if not loss.is_quadratic:
             return likelihood_fit(design, loss, self.intercept, self.reduce_bias)
         weights = loss.weights * len(loss.y) if self.is_weighted else None
-        fit = LeastSquares(design, loss.y, self.intercept, weights)
+        fit = LeastSquares(design, loss.y, self.intercept, weights, self.absorbed)
         if self.reduce_bias and fit.df_resid > 0:
             self.structure.correct(fit, columns)
         return fit

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsefit.inference.variances import EXACT_FIT
+from sparsefit.inference.absorbed import EXACT_FIT, NONE, Absorbed
 from sparsefit.solver.arrays import Floats, Mask, inverse, lazy
 from sparsefit.solver.rank import whitener
 
@@ -36,8 +36,9 @@ class Sandwich:
     result is judged against a working model of the errors, which here have equal variances.
     """
 
-    def __init__(self, residuals: Floats, basis: Floats) -> None:
-        self.residuals, self.basis, (n, rank) = residuals, basis, basis.shape
+    def __init__(self, residuals: Floats, basis: Floats, absorbed: Absorbed = NONE) -> None:
+        self.residuals, self.basis, self.absorbed = residuals, basis, absorbed
+        n, rank = len(basis), basis.shape[1] + absorbed.rank
         self.noise, self.df = float(residuals @ residuals / (n - rank)), n - rank
         #: The mean leverage of the other columns, over one minus it.
         self.crowding = max(rank - self._count_exact() - 1, 0) / (n - rank)
@@ -86,7 +87,7 @@ class Sandwich:
 
     @lazy
     def _inverse_left(self) -> Floats:
-        left = 1 - np.einsum("tj,tj->t", self.basis, self.basis)
+        left = 1 - self.absorbed.leverage(self.basis)
         return inverse(left * (left > EXACT_FIT))
 
     def _count_exact(self) -> int:

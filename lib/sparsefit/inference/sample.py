@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sparsefit.data.categories import Category
+from sparsefit.data.effects import Effects, Levels
 from sparsefit.data.moments import Moments, rows_with
 from sparsefit.data.rows import Rows, read_groups
 from sparsefit.data.standardized import Settings
+from sparsefit.inference.absorbed import Absorbed
 from sparsefit.inference.high_dimensional import DoubleSelection
 from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.inference.likelihood import EVENTS_PER_TERM, count_events
@@ -17,7 +20,7 @@ from sparsefit.inference.linear_fit import COV_TYPES, Errors
 from sparsefit.inference.models import FullModel, Structure
 from sparsefit.inference.variances import NAMED
 from sparsefit.options import check_number, check_option, require_memory
-from sparsefit.solver.arrays import Indices, lazy
+from sparsefit.solver.arrays import Floats, Indices, Mask, lazy
 from sparsefit.solver.losses import Gaussian
 
 #: Least squares assumes no sparsity, so it is used while it leaves this share of the rows, or this
@@ -32,6 +35,9 @@ RARE = 0.05
 
 #: So few terms are no high-dimensional problem, however few the rows: sparsity would be a guess.
 FEW_TERMS = 20
+
+#: Fixed effects stay columns, where every formula is exact, within so many values and operations.
+MOST_VALUES, MOST_WORK = 3e6, 1e9
 
 CLUSTERED = ("cluster-robust", "cluster", "CR1")
 
@@ -54,7 +60,8 @@ class Sample:
     @lazy
     def observations(self) -> Indices:
         """The row behind each observation. Frequencies that are whole numbers repeat rows."""
-        weights, p = self.rows.weights, self.rows.schema.n_features
+        weights, schema = self.rows.weights, self.rows.schema
+        p = np.count_nonzero(~schema.terms_of(schema.absorbed(self.settings.free)))
         count = self.rows.n_obs if self._repeats else len(self.rows.y)
         way_out = "For classical errors, fit from Moments."
         require_memory(5.0 * count * (p + 1), f"A summary of {count:,.0f} x {p:,}", way_out)
@@ -90,26 +97,63 @@ class Sample:
             raise ValueError(f"groups applies to a cov_type in {CLUSTERED}, not to {cov_type!r}.")
         return Errors(cov_type, self._clusters(groups) if cov_type in CLUSTERED else None, hac_lags)
 
-    def model(self, method: str, cov_type: str | None) -> FullModel:
-        """Return one regression on all terms if the rows allow it, or else double selection."""
-        n, (intercept, _, forced) = len(self.observations), self.settings
+    @property
+    def shares(self) -> Floats:
+        """The mean of each column, which for a level is its share of the rows."""
+        return self.rows.sums[0]
+
+    def swept(self, needed: Mask) -> tuple[Category, ...]:
+        """The fixed effects that are too many to be columns, unless their terms are needed."""
+        absorbed = self.rows.schema.absorbed(self.settings.free)
+        if not (absorbed and self.rows.loss.is_quadratic):
+            return ()
+        sizes = np.array([len(c.levels) * (not needed[c.terms].any()) for c in absorbed])
+        n, totals = len(self.observations), (sizes <= sizes[:, None]) @ sizes * 1.0
+        fits = (n * totals <= MOST_VALUES) & (n * totals**2 <= MOST_WORK)
+        return tuple(category for category, stays in zip(absorbed, fits) if not stays)
+
+    def model(
+        self, method: str, cov_type: str | None, swept: tuple[Category, ...] = ()
+    ) -> FullModel:
+        """Return one regression on all terms if the rows allow it, or else double selection.
+
+        It has no columns for the swept categories, and then no intercept either.
+        """
+        intercept, forced = self.settings.fit_intercept and not swept, self.settings.free
         rows = self.rows if self.rows.weights is None else self.rows.take(self.observations)
         if rows.weights is not None and not self._is_weighted:
             rows = replace(rows, weights=None)
         # Whoever names a textbook variance wants the textbook estimate, as other programs give it.
         reduce_bias = cov_type not in NAMED and method != "paper"
-        data = rows.X.dense(), rows.loss, self._is_weighted, intercept, forced, self.structure
-        full, p, plain = FullModel(*data, reduce_bias), len(forced), None
+        absorbed, structure = self._absorbed(rows, swept), self.structure
+        kept: Any = slice(None)
+        if swept:
+            kept = np.flatnonzero(~rows.schema.terms_of(swept))
+            if structure.guess is not None:
+                structure = replace(structure, guess=structure.guess[kept])
+        X, loss, forced = rows.X.dense(kept), rows.loss, forced[kept]
+        rest = self._is_weighted, intercept, forced, structure, reduce_bias
+        full, plain = FullModel(X, loss, *rest, absorbed=absorbed), None
+        n, p = len(X) - absorbed.rank, len(forced)
         if p + intercept <= n:
             is_wanted = method != "high_dimensional"
             if is_wanted and p + intercept < n and self._suits(full, p + intercept):
                 return full
-            plain = LeastSquares(full.X, rows.y, intercept)  # Dependent columns do not count.
+            # Dependent columns do not count.
+            plain = LeastSquares(X, rows.y, intercept, absorbed=absorbed)
             if is_wanted and plain.rank < n and (method != "auto" or self._suits(full, plain.rank)):
                 return full
         if method not in ("auto", "high_dimensional") or n <= forced.sum() + intercept + 1:
-            raise ValueError(f"{n} rows are too few for method={method!r} with {p} features.")
-        return DoubleSelection(*data, reduce_bias, plain)
+            rows_left = f"{len(X)} rows" + f", less {absorbed.rank} fixed effects," * bool(swept)
+            raise ValueError(f"{rows_left} are too few for method={method!r} with {p} features.")
+        if absorbed.swept is not None:
+            effects = Effects(absorbed.swept, loss.weights)
+            X, loss = effects.within(X), replace(loss, y=effects.within(loss.y))
+        return DoubleSelection(X, loss, *rest, plain, absorbed=absorbed)
+
+    def _absorbed(self, rows: Rows, swept: tuple[Category, ...]) -> Absorbed:
+        codes = [c.codes_in(rows.X.values) for c in rows.schema.absorbed(self.settings.free)]
+        return Absorbed(codes, Levels.of(rows.X.values, swept) if swept else None)
 
     def _suits(self, full: FullModel, rank: int) -> bool:
         if rank - full.intercept <= FEW_TERMS or full.forced.all():
@@ -120,7 +164,8 @@ class Sample:
             rare = differing <= RARE * len(full.X)
             if count_events(full.loss) < EVENTS_PER_TERM * (rank - np.count_nonzero(rare)):
                 return False
-        n, share = len(full.X), SERIAL_SPARE_SHARE if self.structure.is_serial else SPARE_SHARE
+        n = len(full.X) - full.absorbed.rank
+        share = SERIAL_SPARE_SHARE if self.structure.is_serial else SPARE_SHARE
         return n - rank >= min(share * n, SPARE_ROWS)
 
     def _usual_errors(self, groups: Any) -> str:
@@ -154,7 +199,16 @@ class MomentSample:
         self._require(cov_type in (None, "classical") and groups is None and hac_lags is None)
         return Errors("classical")
 
-    def model(self, method: str, cov_type: str | None) -> FullModel:
+    @property
+    def shares(self) -> Floats:
+        return self.moments.x_mean
+
+    def swept(self, needed: Mask) -> tuple[Category, ...]:
+        return ()
+
+    def model(
+        self, method: str, cov_type: str | None, swept: tuple[Category, ...] = ()
+    ) -> FullModel:
         """Return least squares on a few rows that have these moments."""
         self._require(method in ("auto", "least_squares"))
         moments, (intercept, _, forced) = self.moments, self.settings

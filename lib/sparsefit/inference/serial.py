@@ -8,6 +8,7 @@ regressors take most of the lowest ones, which is why sums of residual autocovar
 import numpy as np
 from scipy import fft
 
+from sparsefit.inference.absorbed import NONE, Absorbed
 from sparsefit.inference.robust import Sandwich
 from sparsefit.inference.variances import sum_of_squares
 from sparsefit.solver.arrays import Floats, inverse
@@ -25,7 +26,12 @@ MOST_STEPS = 30
 class SerialSandwich(Sandwich):
     """The sandwich for the uncorrelated shocks that lie behind the errors."""
 
-    def __init__(self, residuals: Floats, basis: Floats) -> None:
+    def __init__(self, residuals: Floats, basis: Floats, absorbed: Absorbed = NONE) -> None:
+        if absorbed.rank:
+            raise ValueError(
+                '"serial-robust" is for one time series, not for so many fixed effects. '
+                "Pass each unit's label as groups, which allows for any dependence within it."
+            )
         errors, left = _cosines(residuals), np.maximum(1 - sum_of_squares(_cosines(basis).T), 0)
         self.spectrum, slopes = fit_spectrum(errors**2, left)
         self.slopes = slopes - left @ slopes / left.sum()  # Its level is the sandwich's affair.

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from sparsefit.data.categories import Category
 from sparsefit.data.schema import Response, Schema
 from sparsefit.inference.high_dimensional import DoubleSelection
 from sparsefit.inference.hypotheses import read_contrasts, read_terms
+from sparsefit.inference.layout import Layout
 from sparsefit.inference.likelihood import open_ends
 from sparsefit.inference.linear_fit import Errors, Intervals
 from sparsefit.inference.models import FullModel
@@ -87,7 +89,8 @@ class Summarised:
             "paper" gives the Gaussian adaptive lasso the intervals and the test of Audrino and
             Camponovo (2013), with HC0 errors by default. They can fail badly.
         terms : names, positions or mask, optional
-            Work out these rows only, in this order. They are the same as in the whole table.
+            Work out these rows only, in this order. They are the same as in the whole table. A
+            category's name stands for its levels, which are given even if they are fixed effects.
         exponentiate : bool, default=False
             Give odds ratios or rate ratios. ``std_err`` stays that of the logarithm.
         controls : bool, default=False
@@ -107,19 +110,25 @@ class Summarised:
             separates y, or is the fixed effect of a cluster. "paper" adds ``uncorrected_low`` and
             ``uncorrected_high``, which omit the bias term, and the test's ``full_std_err``; it has
             no interval for a dropped feature.
+
+            A level of a category is compared with all its other levels, weighted by their rows.
+            Fixed effects have no rows, and take the intercept's with them: ``attrs["absorbed"]``
+            gives the number of their levels.
         """
         names, level = self._term_names(), check_level(level)
         check_option("adjust", adjust, (None, *ADJUSTMENTS))
         check_option("exponentiate", exponentiate, (True, False))
         check_option("controls", controls, (True, False))
-        p = self._schema.n_features
-        asked = np.arange(len(names)) if terms is None else read_terms(terms, names, p)
+        p, layout = self._schema.n_features, Layout(self._schema, self._sample)
+        asked = layout.shown if terms is None else read_terms(layout.expand(terms), names, p)
+        layout.include(asked)
         if method == "paper" and cov_type is None and groups is None and hac_lags is None:
             cov_type = "HC0" if getattr(self._sample, "groups", None) is None else "cluster"
-        model, errors = self._inference(method, cov_type, groups, hac_lags)
+        model, errors = self._inference(method, cov_type, groups, hac_lags, layout.swept)
         coef = np.append(self.coef_, self.intercept_)[: len(names)]
-        columns, held = self._intervals(model, method, asked, level, errors)
-        is_open = _open_separated_ends(columns, model, asked, level)
+        own = layout.terms.searchsorted(asked)
+        columns, held = self._intervals(model, layout, method, own, level, errors)
+        is_open = _open_separated_ends(columns, model, own, level)
         if adjust is not None:  # the intercept is no discovery, and is not counted
             tested = np.where(asked < p, columns["p_value"], np.nan)
             columns["p_adjusted"] = adjust_pvalues(tested, adjust)
@@ -128,12 +137,14 @@ class Summarised:
             with np.errstate(over="ignore"):
                 coef = np.exp(coef)
                 columns |= {name: np.exp(columns[name]) for name in RATIOS if name in columns}
-        index = names.view() if terms is None else names[asked]
+        index = names.view() if terms is None and not layout.absorbed else names[asked]
         method = method if method == "paper" else model.name
-        attrs = {"method": method, "cov_type": errors.cov_type, "level": level}
+        attrs: dict[str, Any] = {"method": method, "cov_type": errors.cov_type, "level": level}
+        if layout.absorbed:
+            attrs["absorbed"] = {c.name: len(c.levels) for c in layout.absorbed}
         table = summary_table(index, coef, selected, columns, is_open, **attrs)
         if controls:
-            table["controls"] = [names[c[c != j]].tolist() for j, c in zip(asked, held)]
+            table["controls"] = [names[layout.terms[c[c != j]]].tolist() for j, c in zip(own, held)]
         if exponentiate or self._response.scale:
             scale = self._response.scale or "log ratio"
             if exponentiate:
@@ -159,7 +170,9 @@ class Summarised:
         ----------
         hypothesis : names, dict, list of dicts, or array of shape (n_restrictions, n_features)
             ``["a", "b"]`` tests that both terms are zero, and ``{"a": 1, "b": -1}`` that they are
-            equal. A list of dicts, or a matrix, tests several contrasts at once.
+            equal. A list of dicts, or a matrix, tests several contrasts at once. A category's name
+            tests that its levels do not differ. If the weights on some levels do not cancel, the
+            other levels make up the balance, each by its share of the rows.
         value : float or array of shape (n_restrictions,), default=0
             What the hypothesis says that each equals.
         level, cov_type, method, groups, hac_lags
@@ -174,10 +187,13 @@ class Summarised:
             or none, ``p_value`` also draws on Bonferroni's test of the restrictions one by one.
         """
         names, level = self._term_names(), check_level(level)
+        layout = Layout(self._schema, self._sample)
+        hypothesis = layout.expand(hypothesis, jointly=True)
         contrasts, values = read_contrasts(hypothesis, value, names, self._schema.n_features)
+        layout.include(np.flatnonzero(contrasts.any(axis=0)))
         check_option("method", method, [name for name in self._methods() if name != "paper"])
-        model, errors = self._inference(method, cov_type, groups, hac_lags)
-        fit = model.estimate(contrasts)[0]
+        model, errors = self._inference(method, cov_type, groups, hac_lags, layout.swept)
+        fit = model.estimate(layout.balanced(contrasts[:, layout.terms]))[0]
         result = fit.wald_test(errors, values)._asdict()
         if len(contrasts) == 1:
             columns = interval_columns(fit.intervals(level, errors))
@@ -187,7 +203,8 @@ class Summarised:
     def plot_intervals(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw the intervals beside the sparse estimates. Options go to :meth:`summary`."""
         check_is_fitted(self)
-        options.setdefault("terms", range(self._schema.n_features))
+        p, shown = self._schema.n_features, Layout(self._schema, self._sample).shown
+        options.setdefault("terms", np.isin(np.arange(p), shown))
         return plot_intervals(self.summary(**options), ax)
 
     def _methods(self) -> tuple[str, ...]:
@@ -199,24 +216,35 @@ class Summarised:
         return term_names(self._schema, self._sample.settings.fit_intercept)
 
     def _inference(
-        self, method: str, cov_type: str | None, groups: Any, hac_lags: int | None
+        self,
+        method: str,
+        cov_type: str | None,
+        groups: Any,
+        hac_lags: int | None,
+        swept: tuple[Category, ...] = (),
     ) -> tuple[FullModel, Errors]:
         check_option("method", method, self._methods())
         errors = self._sample.errors(cov_type, groups, hac_lags)
-        return self._sample.model(method, cov_type if hac_lags is None else "HAC"), errors
+        return self._sample.model(method, cov_type if hac_lags is None else "HAC", swept), errors
 
     def _intervals(
-        self, model: FullModel, method: str, asked: Indices, level: float, errors: Errors
+        self,
+        model: FullModel,
+        layout: Layout,
+        method: str,
+        asked: Indices,
+        level: float,
+        errors: Errors,
     ) -> tuple[dict[str, Floats], list[Indices]]:
         """The numeric columns of the table, and the columns in each term's regression."""
         size = model.X.shape[1] + model.intercept
 
         def answer(terms: Indices) -> tuple[Intervals, Indices]:
-            if len(terms) == size > 1 and (terms[1:] > terms[:-1]).all():
+            if len(terms) == size > 1 and (terms[1:] > terms[:-1]).all() and not layout.levels:
                 return model.whole.intervals(level, errors), terms[: model.X.shape[1]]
             contrasts = np.zeros((len(terms), size))
             contrasts[np.arange(len(terms)), terms] = 1
-            fit, held = model.estimate(contrasts)
+            fit, held = model.estimate(layout.balanced(contrasts))
             return fit.intervals(level, errors), held
 
         if not isinstance(model, DoubleSelection):

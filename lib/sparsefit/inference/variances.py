@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-NAMED = ("classical", "HC0", "HC2", "HC3", "HAC", "cluster", "CR1")
+from sparsefit.inference.absorbed import EXACT_FIT, NONE, Absorbed
 
-#: A row whose leverage is this close to 1 is fitted exactly, so its residual is rounding error.
-EXACT_FIT = 1e-8
+NAMED = ("classical", "HC0", "HC2", "HC3", "HAC", "cluster", "CR1")
 
 #: The HAC window is this multiple of sqrt(n). A shorter one misses dependence that skips the first
 #: lag; a longer one widens every interval and gains almost no coverage.
@@ -29,13 +29,14 @@ def covariance_root(
     cov_type: str,
     groups: np.ndarray | None = None,
     hac_lags: int | None = None,
+    absorbed: Absorbed = NONE,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return S such that S'S is the covariance of the estimates, and their degrees of freedom.
 
     The arrays are those of a `LinearFit`. "cluster" and "CR1" need ``groups``, the codes 0 to
     G - 1. "HAC" is prewhitened, or plain Newey-West on HC3 residuals if ``hac_lags`` is given.
     """
-    n, rank = basis.shape
+    n, rank = len(basis), basis.shape[1] + absorbed.rank
     df = np.full(influence.shape[1], n - rank, dtype=float)
     noise = math.sqrt(residuals @ residuals / (n - rank))
     if cov_type == "classical":
@@ -46,10 +47,13 @@ def covariance_root(
         assert groups is not None
         df = np.minimum(df, groups.max())
         if cov_type == "CR1":
-            return cluster_sums(influence, residuals, basis, groups), df
-        root, unseen = jackknife_shifts(influence, residuals, basis, groups)
+            return cluster_sums(influence, residuals, basis, groups, absorbed), df
+        stretch = partial(absorbed.stretch, groups=groups)
+        root, unseen = jackknife_shifts(
+            stretch(influence), stretch(residuals), stretch(basis), groups
+        )
     else:
-        leverage = np.einsum("tj,tj->t", basis, basis)
+        leverage = absorbed.leverage(basis)
         errors = left_out(residuals, leverage)
         if cov_type == "HC2":
             errors *= np.sqrt(np.abs(1 - leverage))
@@ -77,15 +81,19 @@ def cluster_directions(
 
 
 def cluster_sums(
-    influence: np.ndarray, residuals: np.ndarray, basis: np.ndarray, groups: np.ndarray
+    influence: np.ndarray,
+    residuals: np.ndarray,
+    basis: np.ndarray,
+    groups: np.ndarray,
+    absorbed: Absorbed,
 ) -> np.ndarray:
-    """Return each group's score with Stata's factor, which leaves out the groups' own effects."""
+    """Return each group's score with Stata's factor, which leaves out effects nested in groups."""
     (n, rank), sizes = basis.shape, np.bincount(groups)
     sums, means = (np.zeros((len(sizes), a.shape[1])) for a in (influence, basis))
     np.add.at(sums, groups, influence * residuals[:, None])
     np.add.at(means, groups, basis)
-    if (sum_of_squares(means.T) > (1 - EXACT_FIT) * sizes).all():
-        rank -= len(sizes) - 1
+    has_own = bool((sum_of_squares(means.T) > (1 - EXACT_FIT) * sizes).all())
+    rank += absorbed.rank - max(has_own * len(sizes), absorbed.nested_rank(groups), 1) + 1
     return sums * math.sqrt(len(sizes) / (len(sizes) - 1) * (n - 1) / (n - rank))
 
 

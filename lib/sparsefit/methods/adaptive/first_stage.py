@@ -86,19 +86,47 @@ def first_stage(design: Standardized, method: str, tol: float) -> FirstStage:
     if not (len(columns) and design.xy.any()):
         method = "ols" if method == "auto" else method
         return FirstStage(np.zeros(len(design.xy)), 2 * design.null_loss, method)
+    factors = _factors(design)
+    # Without a penalty, a category fits as well with any one of its levels left out.
+    distinct = np.setdiff1d(columns, [levels[0] for levels in factors]) if factors else columns
     if not design.source.response.family.is_quadratic:
-        first = _likelihood(design, columns, method, tol)
+        first = _likelihood(design, distinct, method, tol)
     elif method == "lasso":
         first = _lasso(design, tol)
-    elif method == "auto" and is_crowded(design.n_spare, len(columns)):
+    elif method == "auto" and is_crowded(design.n_spare, len(distinct)):
         first = _lasso_or_ridge(design, columns, tol)
     else:
-        first = _linear(design, columns, method)
+        first = _linear(design, distinct, method)
+        if factors and first.method == "ridge":
+            first = _linear(design, columns, "ridge")
+    if factors and first.method != "lasso":
+        first = _from_median_levels(first, factors, design)
     if (copies := design.copies) is None:
         return first
     # Copies of a column split its coefficient, but each deserves the weight of the whole.
     sizes = np.bincount(copies.leaders, np.abs(first.coef))[copies.leaders]
     return first._replace(coef=np.copysign(sizes, first.coef))
+
+
+def _factors(design: Standardized) -> list[Indices]:
+    """The penalised columns of each category whose levels add up to the intercept."""
+    factors = []
+    for category in design.source.schema.categories * design.settings.fit_intercept:
+        levels = category.start + np.flatnonzero(design.scale[category.terms])
+        if len(levels) > 1 and not design.settings.free[category.terms].any():
+            factors.append(levels)
+    return factors
+
+
+def _from_median_levels(
+    first: FirstStage, factors: list[Indices], design: Standardized
+) -> FirstStage:
+    """Measure levels from their median, so that those which do not stand out are near zero."""
+    coef = first.coef.copy()
+    for levels in factors:
+        effects = coef[levels] / design.scale[levels]
+        coef[levels] = (effects - np.median(effects)) * design.scale[levels]
+    return first._replace(coef=coef, is_stable=False)
 
 
 def _linear(design: Standardized, columns: Indices, method: str) -> FirstStage:

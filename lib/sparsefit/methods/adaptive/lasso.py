@@ -15,6 +15,7 @@ from sparsefit.fitting.folds import Folds
 from sparsefit.fitting.path import Path
 from sparsefit.fitting.prediction import LinearClassifier
 from sparsefit.fitting.problem import Regression
+from sparsefit.inference.layout import Layout
 from sparsefit.inference.linear_fit import Errors
 from sparsefit.inference.models import FullModel
 from sparsefit.inference.sample import MomentSample, Sample
@@ -38,15 +39,20 @@ class _AdaptiveModel(Summarised, PenalizedModel):
         return super()._methods() + ("paper",) * self._response.family.is_quadratic
 
     def _intervals(
-        self, model: FullModel, method: str, asked: Indices, level: float, errors: Errors
+        self,
+        model: FullModel,
+        layout: Layout,
+        method: str,
+        asked: Indices,
+        level: float,
+        errors: Errors,
     ) -> tuple[dict[str, Floats], list[Indices]]:
         if method != "paper":
-            return super()._intervals(model, method, asked, level, errors)
-        coef = np.append(self.coef_, self.intercept_) if model.intercept else self.coef_
+            return super()._intervals(model, layout, method, asked, level, errors)
+        coef = np.append(self.coef_, self.intercept_)[layout.terms]
         columns = paper_inference(model.whole, coef, level, errors)._asdict()
-        return {name: v[asked] for name, v in columns.items()}, [self.coef_.nonzero()[0]] * len(
-            asked
-        )
+        held = coef[: model.X.shape[1]].nonzero()[0]
+        return {name: v[asked] for name, v in columns.items()}, [held] * len(asked)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -34,7 +34,9 @@ def paper_inference(
     kept = coef != 0
     p = full.X.shape[1]
     kept[p:] = True
-    selected = LeastSquares(full.X[:, kept[:p]], full.y, full.intercept, full.weights)
+    selected = LeastSquares(
+        full.X[:, kept[:p]], full.y, full.intercept, full.weights, full.absorbed
+    )
     estimate, std_err = np.full((2, len(coef)), np.nan)
     std_err[kept], _ = selected.standard_errors(errors)
     estimate[kept] = np.where(selected.identified, selected.coef, np.nan)
