@@ -85,7 +85,10 @@ class RowDesign(Design):
         free = np.empty((0, X.shape[0])) if free is None else free
         # The rank is decided once, here. The solver sees an orthonormal basis.
         self.to_free = whitener(free, self.weights)
-        self.free = self.to_free.dot(free)
+        self.free: Matrix = self.to_free.dot(free)
+        self._fit_free(loss, n_obs, xy)
+
+    def _fit_free(self, loss: Loss, n_obs: float | None, xy: Floats | None) -> None:
         fit = maximum_likelihood(loss, self.free)
         if fit.is_separated and n_obs is not None:
             fit = firth(loss, self.free, n_obs)
@@ -120,11 +123,14 @@ class RowDesign(Design):
     def eigenvalues(self, columns: Indices, unit: Floats) -> Floats:
         if len(columns) <= len(self.weights):
             return super().eigenvalues(columns, unit)
-        # The products of the rows have the same ones, and are fewer.
+        return positive_eigenvalues(self.row_products(columns, unit))  # They have the same ones.
+
+    def row_products(self, columns: Indices, unit: Floats) -> Floats:
+        """The products of the weighted rows of some projected columns, each times its unit."""
         block, root = self.block(columns) * unit[:, None], np.sqrt(self.weights)
         products, basis = as_array(block.T @ block) * root * root[:, None], self.free * root
         products -= basis.T @ (basis @ products)
-        return positive_eigenvalues(products - products @ basis.T @ basis)
+        return products - products @ basis.T @ basis
 
     def loadings(self, columns: Indices) -> Floats:
         return self.block(columns) @ (self.free * self.weights).T

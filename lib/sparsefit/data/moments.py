@@ -11,8 +11,9 @@ from scipy import linalg
 
 from sparsefit.data.categories import Category, indicators
 from sparsefit.data.moments_file import check_fields, read_moments, write_moments
+from sparsefit.data.responses import Response
 from sparsefit.data.rows import Rows, read_rows
-from sparsefit.data.schema import Response, Schema
+from sparsefit.data.schema import Schema
 from sparsefit.data.storage import spread
 from sparsefit.data.tables import Names
 from sparsefit.options import require_memory

@@ -1,19 +1,22 @@
 """A data set that still has its rows, and the one place where a user's are checked."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from sparsefit.data.schema import Response, Schema, find_classes, read_table
+from sparsefit.data.responses import Response, find_response
+from sparsefit.data.schema import Schema, read_table
 from sparsefit.data.storage import Storage, Summary, store
 from sparsefit.data.tables import blame_column, check_aligned, check_vector, read_labels
 from sparsefit.options import check_option
 from sparsefit.solver.arrays import Floats, Indices, Matrix, lazy
-from sparsefit.solver.losses import LOSSES, Loss
+from sparsefit.solver.losses import LOSSES, Cox, Loss, Proportions
 from sparsefit.solver.unpenalized import maximum_likelihood
 
 SMALLEST = 1e-153  # The squares of smaller numbers lose their digits.
+MOST_PREDICTORS = 2**22  # Entries held at once, while the fits along a path are scored.
 WIDEST_OFFSET = 100.0  # No two exposures differ by a factor of exp(100).
 
 
@@ -26,7 +29,7 @@ class Rows:
     schema: Schema
     response: Response = Response()
     weights: Floats | None = None
-    offset: Floats | None = None
+    offset: Floats | None = None  # Of shape (K, n) if each class has a predictor.
     frequencies: bool = False  # Whether a weight counts observations, or only weighs one.
 
     @lazy
@@ -40,6 +43,18 @@ class Rows:
     def n(self) -> float:
         """The total weight, by which one set of rows counts against another."""
         return len(self.y) if self.weights is None else float(self.weights.sum())
+
+    @property
+    def is_divisible(self) -> bool:
+        """Whether a row's weight counts identical observations, which folds may part."""
+        return self.frequencies and self.response.family is not Proportions
+
+    @lazy
+    def strata(self) -> Floats:
+        """What folds should balance: the classes, or the events."""
+        if self.response.family is Cox:
+            return 1.0 * Cox.has_event(self.y)
+        return self.y * (self.response.classes is not None)
 
     @lazy
     def shares(self) -> Floats:
@@ -70,13 +85,20 @@ class Rows:
 
     @lazy
     def loss(self) -> Loss:
-        offset = np.zeros(len(self.y)) if self.offset is None else self.offset
-        return self.response.family(self.y, self.shares, offset)
+        offset = np.zeros(self.response.width * len(self.y)) if self.offset is None else self.offset
+        return self.response.family(self.y, self.shares, offset.ravel())
 
     def take(self, rows: Indices) -> "Rows":
         """Some of the rows, by position."""
-        weights, offset = (None if v is None else v[rows] for v in (self.weights, self.offset))
+        weights, offset = (None if v is None else v[..., rows] for v in (self.weights, self.offset))
         return replace(self, X=self.X.take(rows), y=self.y[rows], weights=weights, offset=offset)
+
+    def among(self, classes: Floats) -> "Rows":
+        """The same rows in a model of fewer classes, which include all of theirs."""
+        kept = classes.astype(np.intp)
+        response = self.response._replace(classes=np.asarray(self.response.classes)[kept])
+        offset = None if self.offset is None else self.offset[kept]
+        return replace(self, y=1.0 * classes.searchsorted(self.y), response=response, offset=offset)
 
     def copy(self) -> "Rows":
         """Rows that stay as they are when the caller's table changes."""
@@ -95,17 +117,26 @@ class Rows:
 
     def deviance(self, columns: Indices, values: Floats, intercepts: Floats) -> Floats:
         """The mean deviance of some fits: for Gaussian data, the mean squared error."""
-        return self.loss.deviance(self.predictors(columns, values) + intercepts[:, None])
+        if len(values) > 8 and intercepts.size * len(self.y) > MOST_PREDICTORS:
+            halves = zip(np.array_split(values, 2), np.array_split(intercepts, 2))
+            return np.concatenate([self.deviance(columns, *half) for half in halves])
+        return self.loss.deviance(self.predictors(columns, values) + intercepts[..., None])
 
     def predictors(self, columns: Indices, values: Floats) -> Floats:
         """The linear predictor under each row of values, with the offset but no intercept."""
-        return self.X.times(columns, values) + self.loss.offset
+        return combine(self.X, columns, values) + (0.0 if self.offset is None else self.offset)
 
     def intercepts(self, columns: Indices, values: Floats) -> Floats:
         """The best intercept for each row of values."""
         rows = self.weighed()
         losses = (replace(rows.loss, offset=eta) for eta in rows.predictors(columns, values))
         return np.array([maximum_likelihood(f, np.ones((1, len(f.y)))).gamma[0] for f in losses])
+
+
+def combine(X: Storage, columns: Indices, values: Floats) -> Floats:
+    """The sums of some columns under values of shape (..., k), with shape (..., n)."""
+    flat = values.reshape(math.prod(values.shape[:-1]), len(columns))
+    return X.times(columns, flat).reshape(*values.shape[:-1], X.shape[0])
 
 
 def read_rows(
@@ -116,30 +147,38 @@ def read_rows(
     family: str = "gaussian",
     frequencies: bool = False,
     classes: np.ndarray | None = None,
+    wider: type[Loss] | None = None,
 ) -> Rows:
     """Check everything that a fit is given, or raise a ValueError that names the cause.
 
-    ``classes`` are the labels to read y by, if another data set has settled them.
+    ``classes`` are the labels to read y by, if another data set has settled them. ``wider``
+    is the loss for a binomial y that is not two labels. A method that gives none has only the
+    families that are sums over rows.
     """
-    loss = LOSSES[check_option("family", family, LOSSES)]
+    offered = {name: loss for name, loss in LOSSES.items() if wider or loss.is_rowwise}
+    loss = offered[check_option("family", family, offered)]
     check_option("frequency_weights", frequencies, (True, False))
     if y is None:
         raise ValueError("This fit requires y to be passed, but the target y is None.")
     values, schema = read_table(X)
     n = values.shape[0]
-    own_classes = find_classes(y, n) if loss.has_classes and classes is None else None
-    response = Response(loss, classes if own_classes is None else own_classes, offset is not None)
-    outcome = response.read(y, n)
     weights = None if sample_weight is None else _read_weights(sample_weight, n)
-    shift = None if offset is None else check_vector(offset, "offset", n)
+    counted = None if weights is None else weights > 0
+    response = (
+        find_response(y, n, loss, wider, counted) if classes is None else Response(loss, classes)
+    )._replace(has_offset=offset is not None)
+    outcome = response.read(y, n, True if counted is None else counted)
+    shift = None if offset is None else response.check_offset(offset, n)
     check_aligned(X, y=y, sample_weight=sample_weight, offset=offset)
     if shift is not None and loss.is_positive and np.ptp(shift) > WIDEST_OFFSET:
         raise ValueError(
             f"offset runs from {shift.min():g} to {shift.max():g}, and is a logarithm. "
             "If it is an exposure, pass np.log(exposure)."
         )
-    if own_classes is not None and weights is not None and np.ptp(outcome[weights > 0]) == 0:
-        raise ValueError("y has only one class in the rows with a positive sample_weight.")
+    if loss is Cox and not Cox.has_event(outcome if counted is None else outcome[counted]).any():
+        raise ValueError("y has no events: every row that has any weight is censored.")
+    if (trials := response.trials(y, n)) is not None:
+        weights, frequencies = _times_trials(weights, trials, frequencies), True
     if shift is not None and loss.is_quadratic:
         outcome, shift = outcome - shift, None
     rows = Rows(store(values), outcome, schema, response, weights, shift, frequencies)
@@ -169,6 +208,14 @@ def _read_weights(sample_weight: Any, n: int) -> Floats:
     if not weights.any():
         raise ValueError("sample_weight is zero in every row.")
     return weights
+
+
+def _times_trials(weights: Floats | None, trials: Floats, frequencies: bool) -> Floats:
+    """Weights that count trials. Relative ones share the trials out anew, and add none."""
+    if weights is None:
+        return trials
+    counts = _read_weights(weights * trials, len(trials))
+    return counts if frequencies else counts * (trials[weights > 0].sum() / counts.sum())
 
 
 def read_groups(groups: Any, X: Any, n: int) -> np.ndarray | None:

@@ -14,14 +14,11 @@ from sparsefit.data.tables import (
     Names,
     TextError,
     as_table,
-    check_aligned,
     check_finite,
     check_vector,
-    read_labels,
     table_values,
 )
-from sparsefit.solver.arrays import Floats, Indices, Mask, Matrix
-from sparsefit.solver.losses import Gaussian, Loss
+from sparsefit.solver.arrays import Indices, Mask, Matrix
 
 
 class Schema(NamedTuple):
@@ -231,68 +228,3 @@ def _differences(expected: Iterable[str], found: Iterable[str]) -> str:
         if odd := [repr(name) for name in some if name not in others]:
             parts.append(f"{what}: {', '.join(odd[:8])}{', ...' * (len(odd) > 8)}.")
     return " ".join(parts) or "Two names are the same as text."
-
-
-class Response(NamedTuple):
-    """What a model predicts."""
-
-    family: type[Loss] = Gaussian
-    classes: np.ndarray | None = None  # The labels that a y of 0 and 1 stands for.
-    has_offset: bool = False
-
-    @property
-    def scale(self) -> str | None:
-        """What the coefficients add up to, where that depends on how labels sort."""
-        return None if self.classes is None else f"log odds of {self.classes[1]}"
-
-    def read(self, y: Any, n: int) -> Floats:
-        """y as numbers."""
-        if self.classes is None:
-            values = check_vector(y, "y", n)
-            if self.family.is_positive and (negative := np.sum(values < 0)):
-                raise ValueError(f"y is negative in {negative} row(s), and counts cannot be.")
-            return values
-        labels = read_labels(y, "y", n)
-        first, second = (labels == label for label in self.classes)
-        if not (known := first | second).all():
-            raise ValueError(
-                f"y has the label {labels.tolist()[known.argmin()]!r}, but the model's labels are "
-                f"{self.classes.tolist()}."
-            )
-        return second.astype(np.float64)
-
-    def read_offset(self, offset: Any, X: Any, n: int) -> Floats | float:
-        """The offset of n rows to predict from: one value for each, or one for all."""
-        if offset is None and self.has_offset:
-            raise ValueError(
-                "This model was fitted with an offset, so it needs offset= to predict or score. "
-                "offset=0 gives the rate for one unit of exposure. In scikit-learn's model "
-                "selection, route it with set_score_request(offset=True) and leave scoring unset: "
-                "named scorers cannot pass it on. To use one on counts, fit y / exposure with "
-                "sample_weight=exposure."
-            )
-        check_aligned(X, offset=offset)
-        if offset is None:
-            return 0.0
-        return check_vector(np.full(n, offset) if np.isscalar(offset) else offset, "offset", n)
-
-
-def find_classes(y: Any, n: int) -> np.ndarray:
-    """The two labels in y, sorted."""
-    labels = read_labels(y, "y", n)
-    if labels.dtype.kind in "fc":
-        check_vector(labels, "y")
-    if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
-        raise ValueError("Unknown label type: y mixes text and numbers.")
-    if labels.dtype == object and not isinstance(labels[0], str):
-        labels = np.array(labels.tolist())
-    if len(classes := np.unique(labels)) == 2:
-        return classes
-    shown = ", ".join(map(repr, classes[:5].tolist())) + (", ..." if len(classes) > 5 else "")
-    if len(classes) == 1:
-        raise ValueError(f"y has only one class ({shown}), and two classes are needed.")
-    hint = " It looks continuous." if labels.dtype.kind == "f" and (classes % 1).any() else ""
-    raise ValueError(
-        f"Only binary classification is supported. y has {len(classes)} classes ({shown}), "
-        f"and exactly two are needed.{hint}"
-    )

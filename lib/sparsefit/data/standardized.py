@@ -9,6 +9,7 @@ from sparsefit.data.absorption import Absorption, center_effects
 from sparsefit.data.designs import GramDesign, RowDesign
 from sparsefit.data.moments import Moments, moments_of
 from sparsefit.data.rows import Rows
+from sparsefit.data.stacked import StackedDesign
 from sparsefit.data.storage import spread
 from sparsefit.options import require_memory
 from sparsefit.solver.arrays import Floats, Indices, Mask, inverse
@@ -53,7 +54,11 @@ def standardized(
     # Projection is more accurate on rows, where the condition number is not squared.
     if suits_moments(source, n_alphas) and not settings.free.any():
         return _FromMoments(source, moments_of(source), settings)
-    return _FromRows(source, settings)
+    if source.response.predicted is not None:
+        return _FromClasses(source, settings)
+    # A loss that is blind to an intercept loses nothing by one, and gains centred columns.
+    centred = settings.fit_intercept or not source.response.family.has_level
+    return _FromRows(source, settings._replace(fit_intercept=centred))
 
 
 class Standardized(Design):
@@ -82,7 +87,7 @@ class Standardized(Design):
         self.scale = np.where(sd > 0, sd, self._rms) if settings.standardize else np.sign(self._rms)
         self.scale[self.free_columns] = 0.0
         self.inverse_scale = inverse(self.scale)
-        self.sizes = self._rms * self.inverse_scale
+        self.sizes = np.tile(self._rms * self.inverse_scale, source.response.width)
 
     @property
     def n_within(self) -> float:
@@ -101,7 +106,7 @@ class Standardized(Design):
 
     def _exclude(self, columns: Indices) -> None:
         for vector in self.scale, self.inverse_scale, self.sizes, self.xy:
-            vector[columns] = 0.0
+            vector[columns % len(vector)] = 0.0
 
     def _free_fit(self, solution: Solution) -> tuple[Floats, Floats]:
         """The intercepts for centred columns, and the free columns' coefficients."""
@@ -120,7 +125,8 @@ class Standardized(Design):
         values *= self.inverse_scale[columns]
         if len(self.free_columns):
             columns, values = np.append(columns, self.free_columns), np.hstack((values, free))
-        return columns, values, intercepts - values @ self.means[columns]
+        intercepts = intercepts - values @ self.means[columns]
+        return columns, values, np.where(self.source.response.family.has_level, intercepts, 0.0)
 
 
 class _FromRows(Standardized, RowDesign):
@@ -136,9 +142,8 @@ class _FromRows(Standardized, RowDesign):
         n_obs = xy = None
         if len(columns := self.free_columns):
             job = f"Fitting {len(columns):,} unpenalised columns"
-            require_memory(
-                5.0 * len(rows.y) * len(columns), job, "Penalise them, with a positive alpha."
-            )
+            size = rows.response.width * len(columns)
+            require_memory(5.0 * size * len(rows.y), job, "Penalise them, with a positive alpha.")
             block = (X.dense(columns) - center[columns]) * inverse(self._rms[columns])
             is_flat = not rows.centered_y[1].any() and (rows.offset is None or not rows.y.any())
             block *= not (has_intercept and is_flat)  # The intercept alone then fits y, exactly.
@@ -148,7 +153,7 @@ class _FromRows(Standardized, RowDesign):
                 xy = rows.sums[2] * self.inverse_scale
             elif rows.loss.is_quadratic:
                 xy = (rows.sums[2] + rows.centered_y[0] * rows.sums[0]) * self.inverse_scale
-        RowDesign.__init__(self, X, rows.loss, self.inverse_scale, free, center, n_obs, xy)
+        super().__init__(X, rows.loss, self.inverse_scale, free, center, n_obs, xy)
         self._drop_rounding()
 
     def _free_fit(self, solution: Solution) -> tuple[Floats, Floats]:
@@ -190,6 +195,25 @@ class _WithEffects(Standardized, RowDesign):
         level, free[:, is_level] = self._absorption.fit(np.append(columns, self._others), values)
         free[:, ~is_level] = others
         return level, free
+
+
+class _FromClasses(_FromRows, StackedDesign):
+    def restore(self, solution: Solution) -> tuple[Indices, Floats, Floats]:
+        """With a second axis for the classes. What is unpenalised sums to zero over them."""
+        shape = len(solution.alphas), self.n_classes
+        classes, features = self._split(solution.columns)
+        used, slots = np.unique(features, return_inverse=True)
+        values = np.zeros((*shape, len(used)))
+        values[:, classes, slots] = solution.values
+        fits = shape[0] * shape[1]
+        free = solution.free.reshape(fits, len(self.to_free))
+        by_class = solution._replace(
+            columns=used, values=values.reshape(fits, len(used)), free=free
+        )
+        columns, values, intercepts = super().restore(by_class)
+        values, intercepts = values.reshape(*shape, len(columns)), intercepts.reshape(shape)
+        values -= values.mean(axis=1, keepdims=True) * self.settings.free[columns]
+        return columns, values, intercepts - intercepts.mean(axis=1, keepdims=True)
 
 
 class _FromMoments(Standardized, GramDesign):

@@ -1,12 +1,15 @@
 """Choosing alpha without held-out data: information criteria and the noise level."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from sparsefit.data.rows import Rows
 from sparsefit.data.standardized import Standardized
 from sparsefit.fitting.path import Path
 from sparsefit.solver.arrays import Floats
+from sparsefit.solver.losses import Cox, Proportions
 from sparsefit.solver.penalties import Penalty
 
 CRITERIA = ("bic", "ebic", "aic")
@@ -25,19 +28,29 @@ SCREENING_SHARE = 0.7
 CLUSTERED = 0.75
 
 
+def has_free_scale(design: Standardized) -> bool:
+    """Whether the noise has a size to estimate: Gaussian data, or proportions of unknown totals."""
+    family = (source := design.source).response.family
+    is_share = family is Proportions and isinstance(source, Rows) and not source.frequencies
+    return family.is_quadratic or is_share
+
+
 def information_criterion(rule: str, path: Path, design: Standardized) -> Floats:
     """Minus twice the log-likelihood, plus a price for each degree of freedom."""
     n = design.n_obs
     if n <= 1:
         raise ValueError(f"alpha={rule!r} needs more than 1 sample.")
-    if path.response.family.is_quadratic:
+    if has_free_scale(design):
         rounding = 1e-13 * design.null_loss or 1e-300
         fit = design.n_within * np.log(np.maximum(path.deviances / n, rounding))
     else:
         fit = path.deviances / (design.dispersion or 1.0)
+    if path.response.family is Cox:  # Only events inform (Volinsky and Raftery, 2000).
+        assert isinstance(design.source, Rows)
+        n = max(replace(rows := design.source, weights=rows.n * rows.shares * rows.strata).n_obs, 2)
     price = 2.0 if rule == "aic" else math.log(n)
     if rule == "ebic":
-        price += 2 * EBIC_GAMMA * math.log(max(design.n_penalized, 1))
+        price += 2 * EBIC_GAMMA * math.log(max(design.n_penalized * design.n_classes, 1))
     if not path.penalty.has_ridge:
         return fit + price * _charged(path, design)
     # A ridge's size is known only now, so the path could not end at the cap.
@@ -51,8 +64,9 @@ def _shrunken(path: Path, design: Standardized) -> Floats:
     A likelihood's curvature is taken to be the empty model's mean one.
     """
     df, support, squares = np.zeros(len(path.alphas)), np.empty(0, np.intp), np.empty(0)
-    for k, row in enumerate(path.values * path.scale[path.columns]):
-        if not np.array_equal(used := path.columns[row != 0], support):
+    columns, betas = path.penalized()
+    for k, row in enumerate(betas):
+        if not np.array_equal(used := columns[row != 0], support):
             support, unit = used, path.penalty.ridge(used) ** -0.5
             squares = design.curvature * design.eigenvalues(used, unit)
         df[k] = np.sum(squares / (squares + path.alphas[k]))
@@ -66,12 +80,12 @@ def _charged(path: Path, design: Standardized) -> Floats:
     that fit the noise almost for free. A cluster of m columns with mean correlation r is worth
     ``m / (1 + (m - 1) r)`` independent ones.
     """
-    df, betas = path.degrees_of_freedom * 1.0, path.values * path.scale[path.columns]
+    df, (columns, betas) = path.degrees_of_freedom * 1.0, path.penalized()
     if len(suspects := (CLUSTERED * (betas != 0).sum(axis=1) > df).nonzero()[0]):
-        lengths = design.lengths(path.columns)
+        lengths = design.lengths(columns)
     for k in suspects:
         pattern = path.penalty.pattern(betas[k])
-        most = (design.sizes[path.columns] @ abs(pattern)) ** 2
+        most = (design.sizes[columns] @ abs(pattern)) ** 2
         independent = most / np.maximum(lengths(pattern), most / np.diff(pattern.indptr))
         df[k] = max(df[k], CLUSTERED * independent.sum())
     return df

@@ -54,7 +54,8 @@ class TunedModel(LinearModel):
             count_workers(self.n_jobs)
 
     def _read(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Rows:
-        return read_rows(X, y, sample_weight, offset, self._family(), self.frequency_weights)
+        family, frequencies = self._family(), self.frequency_weights
+        return read_rows(X, y, sample_weight, offset, family, frequencies, wider=self._wider)
 
     def _settings(self, free: Mask) -> Settings:
         return Settings(bool(self.fit_intercept), bool(self.standardize), free)
@@ -81,13 +82,14 @@ class PenalizedModel(TunedModel):
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
         y : array of shape (n_samples,)
+            Or two columns, for survival times or for successes and failures.
         sample_weight : array of shape (n_samples,), optional
             Relative weights: their scale changes nothing, unless ``frequency_weights`` is set.
         groups : array of shape (n_samples,), optional
             Rows of one group stay in one fold.
         offset : array of shape (n_samples,), optional
             Added to the linear predictor, such as the log of a count's exposure. The model
-            then needs an offset to predict, too.
+            then needs an offset to predict, too. With over two classes, one column for each.
         """
         self._check_parameters()
         rows = self._read(X, y, sample_weight, offset)
@@ -179,9 +181,8 @@ class PenalizedModel(TunedModel):
             self.__dict__.pop(stale, None)
         path, best = self._search(problem, folds)
         self.path_, self._best, self._response = path, best, source.response
-        self.coef_ = np.zeros(len(path.scale))
-        self.coef_[path.columns] = path.values[best]
-        self.intercept_ = float(path.intercepts[best])
+        self.coef_, intercept = path.take([best]).coefs[0], path.intercepts[best]
+        self.intercept_ = intercept.copy() if intercept.ndim else float(intercept)
         self.alpha_, self.gap_ = float(path.alphas[best]), float(path.gaps[best])
         if self.refit:
             self.coef_, self.intercept_ = problem.refit(self.coef_)

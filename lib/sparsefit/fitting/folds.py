@@ -47,12 +47,11 @@ def make_splits(
             random_state = check_random_state(random_state)
         groups = None if groups is None else pd.factorize(groups[rows.shares > 0])[0]
         rows, fold = _deal(rows.weighed(), cv, groups, random_state)
-        return rows, [
-            ((fold != k).nonzero()[0], (fold == k).nonzero()[0]) for k in range(fold.max() + 1)
-        ]
-    positions = np.arange(len(rows.y))
+        splits = [((fold != k).nonzero()[0], (fold == k).nonzero()[0]) for k in np.unique(fold)]
+        return rows, _usable(rows, splits)
+    positions, labels = np.arange(len(rows.y)), rows.strata if rows.strata.any() else rows.y
     try:
-        splits = check_cv(cv).split(rows.X.values, rows.y, groups)
+        splits = check_cv(cv).split(rows.X.values, labels, groups)
         splits = [(positions[train], positions[test]) for train, test in splits]
     except IndexError as error:
         raise ValueError(
@@ -60,23 +59,33 @@ def make_splits(
         ) from error
     if rows.weights is not None:
         splits = [(a[rows.weights[a] > 0], b[rows.weights[b] > 0]) for a, b in splits]
+    return rows, _usable(rows, splits)
+
+
+def _usable(rows: Rows, splits: list[Split]) -> list[Split]:
+    """No alpha can predict a class that a fold's training rows lack, so it is not tested there."""
+    if rows.response.predicted is not None:
+        splits = [(train, test[np.isin(rows.y[test], rows.y[train])]) for train, test in splits]
     splits = [(train, test) for train, test in splits if len(train) and len(test)]
     if not splits:
-        raise ValueError("cv gives no split with both training and test rows.")
-    return rows, splits
+        raise ValueError("cv gives no split with both training and test rows to compare.")
+    return splits
 
 
 def _deal(rows: Rows, cv: int, groups: Indices | None, random: Any) -> tuple[Rows, Indices]:
     """Each row's fold. The shuffle starts from an order that the data themselves decide."""
-    ranks, classes = canonical_ranks(rows), rows.y * rows.response.family.has_classes
-    weights = rows.weights if rows.frequencies else None
+    ranks, classes = canonical_ranks(rows), rows.strata
+    weights = rows.weights if rows.is_divisible else None
     if groups is not None:
         keys = np.bincount(groups, np.log(ranks + np.pi) * (1.0 if weights is None else weights))
         return rows, _shuffle(np.argsort(keys), np.zeros(len(keys)), cv, random, "group")[groups]
     order = np.argsort(ranks)
+    counts = np.ones(len(order), np.intp) if weights is None else np.ceil(weights).astype(np.intp)
+    sizes = np.bincount(classes.astype(np.intp), counts)
+    if rows.response.classes is not None and len(sizes) == 2 and sizes.min() >= 2:
+        cv = min(cv, int(sizes.min()))  # Then every fold tests both classes.
     if weights is None:
         return rows, _shuffle(order, classes, cv, random)
-    counts = np.ceil(weights).astype(np.intp)
     table = np.zeros((len(order), cv))
     if counts.sum() > MOST_SHUFFLED:
         seed = random.bytes(8)
@@ -99,11 +108,8 @@ def _shuffle(
     if len(order) < 2:
         raise ValueError(f"Cannot cross-validate with 1 {unit}. Give alpha as a number.")
     order = order[random.permutation(len(order))]
-    others = classes[order] != classes[order[0]]
-    rarest, fold = min(others.sum(), (~others).sum()), np.empty(len(order), np.intp)
-    fold[order[np.argsort(others, kind="stable")]] = np.arange(len(order)) % (
-        min(cv, rarest) if rarest >= 2 else cv
-    )
+    met, fold = pd.factorize(classes[order])[0], np.empty(len(order), np.intp)
+    fold[order[np.argsort(met, kind="stable")]] = np.arange(len(order)) % cv
     return fold
 
 
@@ -111,7 +117,14 @@ def folds_of_rows(rows: Rows, splits: list[Split], pool: bool = True) -> Folds:
     """Folds of a table. Where that is quicker and ``pool`` allows, it is read once into moments."""
     if pool and suits_moments(rows) and _is_partition(splits, len(rows.y)):
         return folds_of_moments([moments_of(rows.take(test)) for _, test in splits])
-    return Folds(rows, len(splits), lambda k: (rows.take(splits[k][0]), rows.take(splits[k][1])))
+
+    def split(k: int) -> tuple[Source, Source]:
+        train, test = (rows.take(part) for part in splits[k])
+        if rows.response.predicted is None:
+            return train, test
+        return train.among(present := np.unique(train.y)), test.among(present)
+
+    return Folds(rows, len(splits), split)
 
 
 def folds_of_moments(parts: list[Moments]) -> Folds:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsefit.data.rows import Rows
 from sparsefit.data.standardized import Source
 from sparsefit.fitting.path import Path
-from sparsefit.solver.arrays import Floats, Mask
+from sparsefit.solver.arrays import Floats, Indices, Mask
+from sparsefit.solver.losses import Cox
 
 #: A column is wild in a fold if its held-out rows vary this many times as much as its training
 #: rows do, in total and on average. The final fit then makes little use of it.
@@ -27,14 +29,30 @@ FORFEIT = 0.2
 def fold_errors(path: Path, train: Source, test: Source) -> tuple[Floats, float]:
     """Each fit's mean deviance, without the wild columns if that is less, and the most saved."""
     columns, values = path.columns, path.values
-    errors = test.deviance(columns, values, path.intercepts)
+    errors = _deviance(train, test, columns, values, path.intercepts)
     mean, variance = train.column_moments
     bound = max(WILD_TOTAL * train.n / test.n, WILD_MEAN) * variance[columns]
     if not (wild := test.column_moments[1][columns] > bound).any():
         return errors, 0.0
-    intercepts = path.intercepts + values[:, wild] @ mean[columns[wild]]
-    tamed = test.deviance(columns[~wild], values[:, ~wild], intercepts)
+    intercepts = path.intercepts + values[..., wild] @ mean[columns[wild]]
+    tamed = _deviance(train, test, columns[~wild], values[..., ~wild], intercepts)
     return np.minimum(errors, tamed), float((errors - tamed).max())
+
+
+def _deviance(
+    train: Source, test: Source, columns: Indices, values: Floats, intercepts: Floats
+) -> Floats:
+    """Survival times count by what they add to the partial likelihood of the training rows.
+
+    Alone, a fold's risk sets would be too small (Verweij and van Houwelingen, 1993).
+    """
+    if test.response.family is not Cox:
+        return test.deviance(columns, values, intercepts)
+    assert isinstance(train, Rows) and isinstance(test, Rows)
+    n, etas = train.n + test.n, [rows.predictors(columns, values) for rows in (train, test)]
+    weights = np.append(train.n * train.shares, test.n * test.shares) / n
+    both = Cox(np.append(train.y, test.y), weights, np.zeros(len(weights)))
+    return (n * both.deviance(np.hstack(etas)) - train.n * train.loss.deviance(etas[0])) / test.n
 
 
 class HeldOut(NamedTuple):

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from sparsefit.data.schema import Response, Schema
+from sparsefit.data.responses import Response
+from sparsefit.data.rows import combine
+from sparsefit.data.schema import Schema
 from sparsefit.data.storage import store
 from sparsefit.data.tables import Names
 from sparsefit.fitting import plots
@@ -24,6 +26,9 @@ _PER_ALPHA = ("alphas", "intercepts", "gaps", "deviances")
 @dataclass(eq=False, repr=False)
 class Path:
     """Fits at several alphas, in the units of X and y.
+
+    For the multinomial family, `coefs`, ``values`` and ``intercepts`` have a second axis, with
+    one entry for each of `classes`.
 
     Attributes
     ----------
@@ -65,30 +70,67 @@ class Path:
     def family(self) -> str:
         return self.response.family.name
 
+    @property
+    def classes(self) -> np.ndarray | None:
+        """The sorted labels of a y that has some."""
+        return self.response.classes
+
     @cached_property
     def coefs(self) -> Floats:
         """The coefficients, of shape (n_alphas, n_features)."""
-        coefs = np.zeros((len(self.alphas), len(self.scale)))
-        coefs[:, self.columns] = self.values
+        coefs = np.zeros((*self.intercepts.shape, len(self.scale)))
+        coefs[..., self.columns] = self.values
         return coefs
+
+    def penalized(self) -> tuple[Indices, Floats]:
+        """The solver's columns, and their coefficients at each alpha on the penalty's scale."""
+        columns = (self.columns + len(self.scale) * np.arange(self.response.width)[:, None]).ravel()
+        betas = self.values * self.scale[self.columns]
+        return columns, betas.reshape(len(betas), len(columns))
 
     @property
     def degrees_of_freedom(self) -> Indices:
-        """At each alpha, the number of selected features (lasso) or of clusters (SLOPE)."""
-        betas = self.values * self.scale[self.columns]
+        """At each alpha, the number of free coefficients (lasso) or of clusters (SLOPE)."""
+        columns, betas = self.penalized()
         if self.copies is not None:  # They count once.
-            betas = betas[:, self.copies.leaders[self.columns] == self.columns]
-        return self.penalty.degrees_of_freedom(betas)
+            betas = betas[:, self.copies.leaders[columns] == columns]
+        df = self.penalty.degrees_of_freedom(betas)
+        if (K := self.response.width) == 1:
+            return df
+        # Moving a feature alike in every class changes no probability.
+        by_class = (betas != 0).reshape(len(betas), K, betas.shape[1] // K)
+        return np.minimum(df, np.minimum(by_class.sum(axis=1), K - 1).sum(axis=1))
 
     def clusters(self, index: int) -> list[np.ndarray]:
-        """The features tied in magnitude at ``alphas[index]``, by name or else by position."""
-        clusters = self.penalty.clusters(self.take([index]).coefs[0] * self.scale)
-        return [members if self.names is None else self.names[members] for members in clusters]
+        """The features tied in magnitude at ``alphas[index]``, by name or else by position.
+
+        For the multinomial family, each member is a pair of a class and a feature.
+        """
+        clusters = self.penalty.clusters((self.take([index]).coefs[0] * self.scale).ravel())
+        terms = np.arange(len(self.scale)) if self.names is None else self.names
+        if self.response.predicted is not None:
+            terms = self._by_class(terms).to_numpy()
+        return [terms[members] for members in clusters]
+
+    def _by_class(self, terms: np.ndarray) -> pd.MultiIndex:
+        levels = self.classes, pd.Index(terms, tupleize_cols=False)
+        return pd.MultiIndex.from_product(levels, names=["class", "feature"])
+
+    def labels(self, columns: Indices) -> np.ndarray:
+        """What a plot calls some of the solver's columns."""
+        classes, features = np.divmod(columns, len(self.scale))
+        labels = self.schema.labels[features]
+        if (known := self.response.predicted) is None:
+            return labels
+        return np.array([f"{label} ({k})" for label, k in zip(labels, known[classes])], object)
 
     def predict(self, X: Any, offset: Any = None) -> Floats:
-        """The expected response, of shape (n_samples, n_alphas)."""
+        """The expected response, of shape (n_samples, n_alphas) or with the classes in between.
+
+        For Cox's model, it is the log relative hazard.
+        """
         rows = store(self.schema.read(X, "Path"))
-        eta = rows.times(self.columns, self.values) + self.intercepts[:, None]
+        eta = combine(rows, self.columns, self.values) + self.intercepts[..., None]
         return self.response.family.mean(
             eta + self.response.read_offset(offset, X, rows.shape[0])
         ).T
@@ -97,15 +139,18 @@ class Path:
         """The coefficients, with one row for each alpha and one named column for each feature."""
         labels = pd.Index(self.schema.labels)
         labels.name = self.response.scale
-        return pd.DataFrame(self.coefs, pd.Index(self.alphas, name="alpha"), labels, copy=True)
+        if self.response.predicted is not None:
+            labels = self._by_class(self.schema.labels)
+        coefs = self.coefs.reshape(len(self.alphas), len(labels))
+        return pd.DataFrame(coefs, pd.Index(self.alphas, name="alpha"), labels, copy=True)
 
     def plot(self, ax: "Axes | None" = None, n_labels: int = 6) -> "Axes":
         """Draw the coefficients against alpha, naming the ``n_labels`` most influential."""
-        ranking = np.argsort(-np.abs(self.values).sum(axis=0) * self.scale[self.columns])
-        labels = self.schema.labels[self.columns[ranking[:n_labels]]]
-        return plots.plot_path(
-            ax, self.alphas, self.values[:, ranking], labels, self.response.scale
-        )
+        columns, betas = self.penalized()
+        values, ranking = self.values.reshape(betas.shape), np.argsort(-np.abs(betas).sum(axis=0))
+        ranking = ranking[values.any(axis=0)[ranking] | (self.values.ndim == 2)]
+        labels = self.labels(columns[ranking[:n_labels]])
+        return plots.plot_path(ax, self.alphas, values[:, ranking], labels, self.response.scale)
 
     def take(self, rows: Any) -> "Path":
         """The fits at some positions."""
@@ -116,9 +161,9 @@ class Path:
     def followed_by(self, other: "Path") -> "Path":
         """This path, and then another on the same problem."""
         columns, length = np.union1d(self.columns, other.columns), len(self.alphas)
-        values = np.zeros((length + len(other.alphas), len(columns)))
-        values[:length, np.searchsorted(columns, self.columns)] = self.values
-        values[length:, np.searchsorted(columns, other.columns)] = other.values
+        values = np.zeros((length + len(other.alphas), *self.intercepts.shape[1:], len(columns)))
+        values[:length, ..., np.searchsorted(columns, self.columns)] = self.values
+        values[length:, ..., np.searchsorted(columns, other.columns)] = other.values
         joined: Any = {k: np.concatenate((getattr(self, k), getattr(other, k))) for k in _PER_ALPHA}
         return replace(self, columns=columns, values=values, **joined)
 

@@ -58,11 +58,7 @@ def plot_path(
     _label_coefficients(ax, "coefficient", scale)
     if len(labels):
         compact: Any = {"handlelength": 1.0, "handletextpad": 0.5, "labelspacing": 0.2}
-        legend = ax.legend(lines, ["-"] * len(lines), fontsize="small", loc="upper left", **compact)
-        # Set afterwards, because a legend may leave out labels that start with an underscore.
-        for text, label in zip(legend.get_texts(), labels):
-            text.set_text(literal(label))
-        show_any_script(legend.get_texts())
+        legend = _legend(ax, lines, labels, loc="upper left", **compact)
         _make_room(ax, legend, np.column_stack((alphas, coefs.max(axis=1))))
     return ax
 
@@ -114,6 +110,28 @@ def plot_clusters(
     ax.set_xlabel("selected feature" if named else "position of the feature")
     _label_coefficients(ax, "coefficient on the penalty's scale", scale)
     return ax
+
+
+def plot_survival(ax: "Axes | None", curves: Any, end: float) -> "Axes":
+    """A staircase from time zero to the end of follow-up, for each row of a frame."""
+    ax, times = axes(ax), np.concatenate(([0.0], curves.columns, [end]))
+    levels = np.vstack((np.ones(len(curves)), curves.T, curves.iloc[:, -1]))
+    if len(curves) <= 10:
+        _legend(ax, ax.step(times, levels, where="post"), curves.index, loc="best")
+    else:
+        ax.step(times, levels, where="post", color="C0", linewidth=0.6, alpha=0.3)
+    ax.set(xlabel="time", ylabel="probability of survival", ylim=(0, 1.02))
+    ax.set_xlim(left=0)
+    return ax
+
+
+def _legend(ax: "Axes", lines: Any, labels: Iterable[Any], **style: Any) -> "Legend":
+    legend = ax.legend(lines, ["-"] * len(lines), fontsize="small", **style)
+    # Set afterwards, because a legend may leave out labels that start with an underscore.
+    for text, label in zip(legend.get_texts(), labels):
+        text.set_text(literal(label))
+    show_any_script(legend.get_texts())
+    return legend
 
 
 def _label_coefficients(ax: "Axes", label: str, scale: str | None) -> None:

@@ -1,18 +1,19 @@
 """What every linear estimator offers once it has ``coef_`` and ``intercept_``."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, d2_tweedie_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from sparsefit.data.schema import Response, Schema
-from sparsefit.data.tables import check_aligned
+from sparsefit.data.responses import Response
+from sparsefit.data.schema import Schema
+from sparsefit.data.tables import check_aligned, check_vector
 from sparsefit.solver.arrays import Floats, Matrix
-from sparsefit.solver.losses import LOSSES
+from sparsefit.solver.losses import LOSSES, Cox, Loss
 
 
 def record_columns(estimator: Any, schema: Schema) -> None:
@@ -29,13 +30,20 @@ class LinearModel(BaseEstimator):
     """A subclass calls `record_columns`, and sets ``_response``. It may have a ``family``."""
 
     coef_: Floats
-    intercept_: float
+    intercept_: Any  # A number, or one for each row of coef_.
+    _wider: ClassVar[type[Loss] | None] = None  # See `read_rows`.
     _schema: Schema  # The columns that coef_ is for.
     _response: Response
 
-    def coefficients(self) -> pd.Series:
-        """``coef_``, indexed by the names of the features. The index names a class, if need be."""
+    def coefficients(self) -> pd.Series | pd.DataFrame:
+        """``coef_``, indexed by the names of the features.
+
+        With two classes the index names the one modelled. With more, each has a column.
+        """
         check_is_fitted(self)
+        if (classes := self._response.predicted) is not None:
+            columns = pd.Index(classes, name="class")
+            return pd.DataFrame(self.coef_.T, self._schema.labels, columns, copy=True)
         table = pd.Series(self.coef_, index=self._schema.labels, name="coef", copy=True)
         table.index.name = self._response.scale
         return table
@@ -48,8 +56,8 @@ class LinearModel(BaseEstimator):
 
     def _linear_predictor(self, X: Any, offset: Any) -> Floats:
         check_is_fitted(self)
-        eta = self._features(X) @ self.coef_
-        return eta + self.intercept_ + self._response.read_offset(offset, X, len(eta))
+        eta = self._features(X) @ self.coef_.T + self.intercept_
+        return (eta.T + self._response.read_offset(offset, X, len(eta))).T
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -60,15 +68,26 @@ class LinearModel(BaseEstimator):
 
 class LinearRegressor(RegressorMixin, LinearModel):
     def predict(self, X: Any, offset: Any = None) -> Floats:
-        """The expected response: a mean, a probability or an expected count."""
+        """The expected response: a mean, probability or count. For Cox, the log relative hazard."""
         eta = self._linear_predictor(X, offset)
-        return self._response.family.mean(eta)
+        return self._response.family.mean(eta.T).T
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
-        """The R squared of `predict`, or for counts D squared: the share of deviance explained."""
+        """The R squared of `predict`, or for counts D squared: the share of deviance explained.
+
+        For survival times it is Harrell's concordance, which is a half for a guess.
+        """
         check_aligned(X, y=y, sample_weight=sample_weight)
-        mean = self.predict(X, offset)
-        y, power = self._response.read(y, len(mean)), self._response.family.power
+        mean, response = self.predict(X, offset), self._response
+        n, power = len(mean), response.family.power
+        w = np.ones(n) if sample_weight is None else check_vector(sample_weight, "sample_weight", n)
+        trials, y = response.trials(y, n), response.read(y, n)
+        if response.family is Cox:
+            return Cox(y, w, np.zeros(n)).concordance(mean)
+        if trials is not None:
+            sample_weight = w * trials
+        if response.predicted is not None:
+            y = y[:, None] == np.arange(response.width)
         if not power:  # It alone has a value for a constant y.
             return r2_score(y, mean, sample_weight=sample_weight)
         mean = np.maximum(mean, 1e-300)
@@ -76,29 +95,31 @@ class LinearRegressor(RegressorMixin, LinearModel):
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):
-    """Logistic regression on two classes."""
+    """Logistic regression."""
 
     @property
     def classes_(self) -> np.ndarray:
-        """The two labels, sorted. The coefficients raise the odds of the second."""
+        """The labels, sorted. If there are two, the coefficients raise the odds of the second."""
         return np.asarray(self._response.classes)
 
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
-        """The log odds of ``classes_[1]``."""
+        """The log odds of ``classes_[1]``, or with more classes a column of scores for each."""
         return self._linear_predictor(X, offset)
 
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
-        """The probability of each class, of shape (n_samples, 2)."""
-        return expit(np.outer(self.decision_function(X, offset), [-1.0, 1.0]))
+        """The probability of each class, of shape (n_samples, n_classes)."""
+        eta = self.decision_function(X, offset)
+        return softmax(eta, axis=1) if eta.ndim == 2 else expit(np.outer(eta, [-1.0, 1.0]))
 
     def predict_log_proba(self, X: Any, offset: Any = None) -> Floats:
         """The logarithm of `predict_proba`."""
-        return log_expit(np.outer(self.decision_function(X, offset), [-1.0, 1.0]))
+        eta = self.decision_function(X, offset)
+        return log_softmax(eta, axis=1) if eta.ndim == 2 else log_expit(np.outer(eta, [-1.0, 1.0]))
 
     def predict(self, X: Any, offset: Any = None) -> np.ndarray:
-        """The more probable label."""
-        second = self.decision_function(X, offset) > 0
-        return self.classes_[second.astype(np.intp)]
+        """The most probable label."""
+        eta = self.decision_function(X, offset)
+        return self.classes_[eta.argmax(axis=1) if eta.ndim == 2 else (eta > 0).astype(np.intp)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The share of labels that `predict` gets right."""
@@ -110,5 +131,5 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.multi_class = self._wider is not None
         return tags

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -146,7 +147,7 @@ class Regression(Problem):
 
         A ridge stretches that at both ends, so that it covers the same fits in any units of y.
         """
-        decades = 4 if self.design.n_obs > len(self.design.xy) else 2
+        decades = 4 if self.design.n_obs > len(self.design.scale) else 2
         empty, top, unit = self._solver.landmarks if self.alpha_max else (1.0, 1.0, 1.0)
         step = (math.log10(unit / top) - decades) / (N_ALPHAS - 1)
         return np.append(empty, top * 10.0 ** (np.arange(1, N_ALPHAS) * step))
@@ -174,7 +175,10 @@ class Regression(Problem):
         if alphas[0] == 0:
             return end, zeros * 0.0
         head, missed = self.attempt_path(alphas[alphas > 0], limit, progress)
-        size = np.count_nonzero(end.coefs[0] * end.scale), end.degrees_of_freedom[0]
+        size = (
+            np.count_nonzero(np.atleast_2d(end.coefs[0]).any(axis=0) * end.scale),
+            end.degrees_of_freedom[0],
+        )
         if np.greater(size, limit).any():
             return head, missed
         return head.followed_by(end), np.append(missed, zeros)
@@ -183,7 +187,9 @@ class Regression(Problem):
         """Fits in the user's units."""
         design, source = self.design, self.design.source
         columns, values, intercepts = design.restore(fits)
-        if not math.isfinite(intercepts.sum()):  # It depends on every coefficient.
+        if values.ndim == 3:
+            values -= self.penalty.common_part(values) * (design.scale[columns] > 0)
+        if not math.isfinite(intercepts.sum() + values.sum()):
             raise ValueError("The coefficients overflow in these units. Rescale X or y.")
         deviances = 2 * design.n_obs * fits.losses
         return Path(
@@ -191,9 +197,15 @@ class Regression(Problem):
             design.scale, self.penalty, self._solver.copies, source.schema, source.response,
         )  # fmt: skip
 
-    def refit(self, coef: Floats) -> tuple[Floats, float]:
-        """The unpenalised fit with the zeros, and the ties within clusters, of ``coef``."""
+    def refit(self, coef: Floats) -> tuple[Floats, Any]:
+        """The unpenalised fit with the zeros, and the ties within clusters, of ``coef``.
+
+        With a row for each class, a feature that any class uses is refitted for all.
+        """
         design = self.design
+        if coef.ndim == 2:
+            fit = self._fit_freely(design.source, design.settings.free | coef.any(axis=0))
+            return fit.coefs[0], fit.intercepts[0]
         tied = sparse.diags_array(design.inverse_scale) @ self.penalty.pattern(coef * design.scale)
         free = sparse.eye_array(len(coef), format="csc")[:, design.free_columns]
         # The column of zeros keeps an empty model from being a special case.
@@ -204,7 +216,8 @@ class Regression(Problem):
     def _unpenalized(self) -> Path:
         """At alpha = 0 every usable column is free, and the fit is direct."""
         design = self.design
-        usable = np.isfinite(self.penalty.thresholds) & (design.scale > 0) & (design.null_loss > 0)
+        usable = np.isfinite(self.penalty.thresholds[: len(design.scale)])
+        usable &= (design.scale > 0) & (design.null_loss > 0)
         fit = self._fit_freely(design.source, design.settings.free | usable)
         copies = self._solver.copies
         return replace(
@@ -213,4 +226,4 @@ class Regression(Problem):
 
     def _fit_freely(self, source: Source, free: Mask) -> Path:
         design = standardized(source, self.design.settings._replace(free=free))
-        return Regression(design, L1(np.full(len(free), np.inf)), self.tol).path(np.ones(1))
+        return Regression(design, L1(np.full(len(design.xy), np.inf)), self.tol).path(np.ones(1))

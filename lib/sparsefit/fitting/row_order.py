@@ -4,6 +4,7 @@ import numpy as np
 
 from sparsefit.data.rows import Rows
 from sparsefit.solver.arrays import Floats, Indices, inverse
+from sparsefit.solver.losses import Cox
 
 #: Distinct rows, and their values, up to which ties are settled by comparing all pairs of rows.
 #: Larger tables seldom have such ties, and there the order of the columns settles them.
@@ -17,17 +18,21 @@ def canonical_ranks(rows: Rows) -> Indices:
     Rows are ranked by their distance from y's mean, and then by a score in which each column
     counts through its correlation with y. Only identical rows share a rank.
     """
-    w, y = rows.shares, rows.centered_y[1]
+    w, y = rows.shares, _outcome(rows)
     y = y / (np.abs(y).max() or 1.0)
     ranks = _ranks(np.abs(y))
     if ranks.max() == len(y) - 1:
         return ranks
     X, _, mean, sd = rows.summary
-    unit, offset = inverse(sd), rows.loss.offset - w @ rows.loss.offset
+    unit, offset = inverse(sd), rows.loss.offset
+    if rows.response.predicted is not None:
+        by_class = offset.reshape(-1, len(y))
+        offset = by_class[rows.y.astype(np.intp), np.arange(len(y))] - by_class.mean(axis=0)
+    offset = offset - w @ offset
     bent = np.sin(20 * X.correlate((w * y)[None])[0] * unit)  # Unlike sums then stay apart.
     directions = np.array([bent, np.sin(np.arange(1, len(sd) + 1) ** 2)]) * unit
     score, arbitrary = (X.values @ directions.T - directions @ mean).T
-    weight = 1.0 if rows.frequencies else np.sqrt(w * len(w))
+    weight = 1.0 if rows.is_divisible else np.sqrt(w * len(w))
     ranks = _refine(ranks, score * (score + np.pi * y) + offset * (offset + y) + weight)
     identity = _refine(ranks, arbitrary + y)
     m = identity.max() + 1
@@ -36,6 +41,23 @@ def canonical_ranks(rows: Rows) -> Indices:
     first = np.unique(identity, return_index=True)[1]
     Z = np.c_[(X.take(first).dense() - mean) * unit, np.pi * y[first]]
     return _by_pairs(ranks[first], np.sin(1 + Z @ Z.T) * np.bincount(identity, w))[identity]
+
+
+def _outcome(rows: Rows) -> Floats:
+    """y, centred, in a form that ignores what the classes are called and how time is measured."""
+    w = rows.shares
+    if rows.response.family is Cox:
+        steps = np.unique(np.abs(rows.y), return_inverse=True)[1]
+        y = np.bincount(steps, w).cumsum()[steps] + np.pi * rows.strata
+    elif rows.response.predicted is not None:
+        X, _, _, sd = rows.summary
+        members = rows.y == np.arange(rows.response.width)[:, None]
+        sizes = members @ w
+        correlations = X.correlate((members - sizes[:, None]) * w) * inverse(sd)
+        y = np.sqrt(np.argsort(np.argsort(sizes + np.cos(20 * correlations).sum(axis=1)))) @ members
+    else:
+        return rows.centered_y[1]
+    return y - w @ y
 
 
 def _by_pairs(ranks: Indices, likeness: Floats) -> Indices:

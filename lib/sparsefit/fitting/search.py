@@ -10,7 +10,7 @@ from scipy import linalg
 from sparsefit.data.designs import RowDesign
 from sparsefit.data.rows import Rows
 from sparsefit.data.standardized import Source, Standardized
-from sparsefit.fitting.criteria import information_criterion
+from sparsefit.fitting.criteria import has_free_scale, information_criterion
 from sparsefit.fitting.held_out import HeldOut, fold_errors
 from sparsefit.fitting.path import Path
 from sparsefit.fitting.problem import Regression
@@ -62,7 +62,7 @@ class Search:
             return Scored(path, scores, np.full(len(scores), 2.0), missed)
 
         def gain(found: Scored, share: float) -> float:
-            if found.path.response.family.is_quadratic:
+            if has_free_scale(design):
                 return -design.n_obs * np.log(max(1 - share, 1e-300))
             return share * found.path.deviances[-1]
 
@@ -143,7 +143,8 @@ class Search:
     ) -> bool:
         """Whether smaller alphas may gain enough to repay the slowest part of a path."""
         path, scores = found.path, found.scores
-        exact = 0.1 * NEGLIGIBLE if path.response.classes is None else 1e-3
+        can_separate = path.classes is not None or not path.response.family.is_rowwise
+        exact = 1e-3 if can_separate else 0.1 * NEGLIGIBLE
         if path.deviances[-1] <= exact * path.deviances[0]:
             return False  # The fit is exact, or the classes are separated.
         worthwhile = 0.1 * found.spread[-1] + NEGLIGIBLE * abs(scores[0])
@@ -170,8 +171,8 @@ class Search:
 
 def _left_to_explain(design: Standardized, fit: Path) -> float:
     """The share of a fit's residual that the columns explain, if chance does not."""
-    columns = np.flatnonzero(design.scale)
-    if not 0 < len(columns) <= min(MOST_TO_LOOK_AHEAD, design.n_spare - 10):
+    columns = np.flatnonzero(np.tile(design.scale, K := design.n_classes))
+    if not 0 < len(columns) <= min(MOST_TO_LOOK_AHEAD, K * (design.n_spare - 10)):
         return 0.0
     gram = design.gram(columns)
     if fit.response.family.is_quadratic:
@@ -179,8 +180,10 @@ def _left_to_explain(design: Standardized, fit: Path) -> float:
         square = fit.deviances[0] / design.n_obs
     else:
         assert isinstance(design.source, Rows) and isinstance(design, RowDesign)
-        eta = design.source.weighed().predictors(fit.columns, fit.values)[0] + fit.intercepts
-        residual = design.loss.expand(eta)[1]
+        eta = (
+            design.source.weighed().predictors(fit.columns, fit.values) + fit.intercepts[..., None]
+        )
+        residual = design.loss.expand(eta.ravel())[1]
         g, square = design.correlate(residual[None])[0, columns], residual**2 @ (1 / design.weights)
     if square <= NEGLIGIBLE * design.null_loss:
         return 0.0

@@ -7,7 +7,8 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from sparsefit.data.categories import Category
-from sparsefit.data.schema import Response, Schema
+from sparsefit.data.responses import Response
+from sparsefit.data.schema import Schema
 from sparsefit.inference.high_dimensional import DoubleSelection
 from sparsefit.inference.hypotheses import read_contrasts, read_terms
 from sparsefit.inference.layout import Layout

@@ -8,11 +8,13 @@ import numpy as np
 from sparsefit.data.schema import Schema
 from sparsefit.data.standardized import Source, Standardized
 from sparsefit.data.tables import check_vector
-from sparsefit.fitting.estimator import PenalizedModel, PenalizedRegressor
+from sparsefit.fitting.estimator import PenalizedModel
 from sparsefit.fitting.path import Path
 from sparsefit.fitting.prediction import LinearClassifier
+from sparsefit.fitting.survival import SurvivalRegressor
 from sparsefit.options import check_number
 from sparsefit.solver.arrays import Floats, Mask
+from sparsefit.solver.losses import Multinomial, Proportions
 from sparsefit.solver.penalties import L1, ElasticNet, Penalty
 
 
@@ -40,8 +42,8 @@ def lasso_path(
     Parameters
     ----------
     X : DataFrame, array or sparse matrix of shape (n_samples, n_features), or Moments
-    y : array of shape (n_samples,)
-        Left out if X is `Moments`.
+    y : array of shape (n_samples,) or (n_samples, 2)
+        See ``family``. Left out if X is `Moments`.
     l1_ratio : float
         Below 1, the elastic net, as scikit-learn defines it: ``abs(coef)`` becomes
         ``l1_ratio * abs(coef) + (1 - l1_ratio) * coef**2 / 2``. Zero is ridge regression.
@@ -54,14 +56,19 @@ def lasso_path(
         With a ridge they span the fits from the faintest to those that it hardly shrinks.
     unpenalized : names, positions or mask, optional
         Features that are always in the model, unshrunk.
-    family : {"gaussian", "binomial", "poisson"}
-        A binomial y has two labels, and the model is for the one that sorts last.
+    family : {"gaussian", "binomial", "poisson", "multinomial", "cox"}
+        A binomial y has two labels, and the model is for the one that sorts last. It may instead
+        hold proportions, weighted by their trials, or two columns: successes and failures.
+        A multinomial y has any number of labels, and each has its own penalised coefficients.
+        For Cox's model y has two columns, the time and whether it ended in an event, or is
+        scikit-survival's record array. Ties are Breslow's, and there is no intercept.
     sample_weight : array of shape (n_samples,), optional
         Relative weights. Each row is one observation, so their scale changes nothing.
     frequency_weights : bool
         The weights count observations instead: a weight of 2 equals repeating the row.
     offset : array of shape (n_samples,), optional
-        Added to the linear predictor, such as the log of a count's exposure.
+        Added to the linear predictor, such as the log of a count's exposure. For the multinomial
+        family, it has a column for each class.
     fit_intercept : bool
         The intercept is never penalised.
     standardize : bool
@@ -98,6 +105,7 @@ class _LassoModel(PenalizedModel):
 
     def _penalty(self, design: Standardized) -> Penalty:
         weights = np.where(design.settings.free, np.inf, self._weights(design.source.schema))
+        weights = np.tile(weights, design.n_classes)
         l1_ratio = check_number("l1_ratio", self.l1_ratio, 0, 1)
         return L1(weights) if l1_ratio == 1 else ElasticNet(weights, l1_ratio)
 
@@ -114,7 +122,7 @@ class _LassoModel(PenalizedModel):
 
 
 @dataclass(eq=False, repr=False)
-class Lasso(_LassoModel, PenalizedRegressor):
+class Lasso(_LassoModel, SurvivalRegressor):
     """The lasso or the elastic net, with alpha given or chosen by a rule.
 
     Parameters
@@ -143,7 +151,8 @@ class Lasso(_LassoModel, PenalizedRegressor):
         Below 1, the elastic net of `lasso_path`, down to ridge regression at 0. The criteria then
         count the degrees of freedom that the ridge leaves, and "noise" does not apply.
     penalty_weights, unpenalized, family, frequency_weights, fit_intercept, standardize, tol
-        As for `lasso_path`, as is ``progress``.
+        As for `lasso_path`, as is ``progress``. With ``family="cox"``, `predict` gives the log
+        relative hazard, `score` the concordance, and `predict_survival_function` the curves.
 
     Attributes
     ----------
@@ -175,12 +184,19 @@ class Lasso(_LassoModel, PenalizedRegressor):
     _: KW_ONLY
     family: str = "gaussian"
 
+    _wider = Proportions
+
 
 class LassoClassifier(LinearClassifier, _LassoModel):
-    """Logistic regression on two classes with the lasso penalty.
+    """Logistic regression on any number of classes, with the lasso or the elastic net.
 
     It has the parameters and attributes of `Lasso`, except ``family`` and the "noise" rule.
     Folds are stratified, and scored by their deviance.
+
+    Two classes share one vector of coefficients. With more, the model is `lasso_path`'s
+    multinomial one: ``coef_`` has a row for each class, ``max_features`` counts the features that
+    any class uses, and ``refit`` fits each of those for every class. A class of one row is
+    fitted, but has no say in the choice of alpha.
 
     Examples
     --------
@@ -189,4 +205,8 @@ class LassoClassifier(LinearClassifier, _LassoModel):
     >>> model = sf.LassoClassifier().fit(X, np.where(X[:, 0] > 0, "case", "control"))
     >>> model.predict([[2.0, 0, 0, 0, 0]]).tolist()
     ['case']
+    >>> model.fit(X, X[:, :3].argmax(axis=1)).coef_.shape
+    (3, 5)
     """
+
+    _wider = Multinomial

@@ -16,6 +16,7 @@ class Design:
 
     xy: Floats  # Each column's correlation with the residual of the free columns' fit.
     null_loss: float  # The loss of that fit.
+    n_classes = 1  # With K linear predictors, column ``k * p + j`` is feature j in the kth.
     rounding = 0.0  # The error in evaluating a loss, where it does not shrink with the loss.
     curvature = 1.0  # The loss's mean second derivative in the predictor, at that fit.
 
@@ -64,7 +65,7 @@ class Columns(Protocol):
     xy: Floats
     null_loss: float
     loss: Loss
-    free: Floats  # One orthonormal column in each row.
+    free: Matrix  # One orthonormal column in each row.
     null_free: Floats  # Their coefficients when fitted alone, and the linear predictor then.
     null_eta: Floats
 

@@ -91,7 +91,10 @@ class Solver:
         return self._assemble(alphas, batches)
 
     def _exceeds(self, limit: SizeLimit, columns: Indices, batch: Batch) -> Mask:
-        features = (self._share(columns, batch.values)[1] != 0).sum(axis=1)
+        columns, values = self._share(columns, batch.values)
+        features, p = (values != 0).sum(axis=1), len(self._outside) // self.design.n_classes
+        if self.design.n_classes > 1:
+            features = np.array([len(np.unique(columns[row != 0] % p)) for row in values])
         df = self.penalty.degrees_of_freedom(batch.values)
         return (features > limit.features) | (df > limit.degrees_of_freedom)
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from sparsefit.solver.arrays import Floats, Indices
 from sparsefit.solver.design import Columns
+from sparsefit.solver.hessians import Hessian
 from sparsefit.solver.kernels.minimize import evaluate_norm, penalty_gap
 from sparsefit.solver.kernels.operations import Norm
 from sparsefit.solver.quadratic import GAP_FLOOR, ROUNDING, WeightedQuadratic
-from sparsefit.solver.rank import whitener
+from sparsefit.solver.stack import Stack
 from sparsefit.solver.working_sets import Batch, WorkingSet
 
 MOST_STEPS = 200
@@ -25,8 +26,8 @@ class Point(NamedTuple):
     eta: Floats
     size: float  # J(beta)
     loss: float
-    residual: Floats  # Weighted, as is the curvature.
-    curvature: Floats
+    residual: Floats  # Weighted, as is the Hessian.
+    hessian: Hessian
 
 
 class Likelihood(WorkingSet):
@@ -45,9 +46,12 @@ class Likelihood(WorkingSet):
             (alpha, point._replace(beta=np.concatenate((point.beta, zeros))))
             for alpha, point in self.trail
         ]
-        self.transposed = self.block.T
         if self.model is not None:
             self.model.cover(self.block)
+
+    def _cover(self, new: Indices) -> None:
+        super()._cover(new)
+        self._times = self.block.T.dot  # Transposing a sparse block takes time.
 
     def rewind(self, batch: Batch, row: int, alpha: float) -> None:
         super().rewind(batch, row, alpha)
@@ -65,8 +69,8 @@ class Likelihood(WorkingSet):
 
     def _at(self, J: Norm, beta: Floats, gamma: Floats) -> Point:
         loss = self.design.loss
-        eta = self.transposed @ beta + gamma.dot(self.design.free) + loss.offset
-        return Point(beta, gamma, eta, evaluate_norm(J, beta), *loss.expand(eta))
+        eta = self._times(beta) + gamma @ self.design.free + loss.offset
+        return Point(beta, gamma, eta, evaluate_norm(J, beta), *loss.taylor(eta))
 
     def _start(self, J: Norm, alpha: float) -> Point:
         """The last solution, or if it is better, a parabola in log alpha through the last three."""
@@ -94,9 +98,9 @@ class Likelihood(WorkingSet):
             return point._replace(loss=0.0), 0.0, np.zeros(len(point.eta))
         for step in range(MOST_STEPS + 1):
             # The dual point is the residual after a Newton step in the free columns.
-            T = whitener(design.free, point.curvature)
-            free_step = T.dot(design.free.dot(point.residual)).dot(T)
-            theta = point.residual - point.curvature * free_step.dot(design.free)
+            T = point.hessian.whitener(design.free)
+            free_step = T.dot(design.free @ point.residual).dot(T)
+            theta = point.residual - point.hessian.times(free_step @ design.free)
             g = self.block @ theta
             s, gap = penalty_gap(J, g, alpha, point.beta)
             objective = point.loss + alpha * point.size
@@ -104,8 +108,8 @@ class Likelihood(WorkingSet):
             gains = objective < least_objective - 0.01 * allowed or gap < 0.5 * least_gap
             least_objective, least_gap = min(objective, least_objective), min(gap, least_gap)
             idle = 0 if gains else idle + 1
-            is_rounding = (
-                idle and gap < 10 * ROUNDING * np.abs(point.beta).sum() ** 2 * point.curvature.sum()
+            is_rounding = idle and gap < (
+                10 * ROUNDING * np.abs(point.beta).sum() ** 2 * point.hessian.diagonal.sum()
             )
             is_last = step == MOST_STEPS or idle == PATIENCE or is_rounding
             # A warm start can be within tol and yet have the wrong pattern, so it takes a step.
@@ -126,7 +130,7 @@ class Likelihood(WorkingSet):
         self, J: Norm, alpha: float, point: Point, g: Floats, free_step: Floats, accuracy: float
     ) -> Point:
         if self.model is None:
-            self.model = WeightedQuadratic(point.curvature, self.design.free, len(self.columns))
+            self.model = point.hessian.quadratic(self.design.free, self.block)
             self.model.cover(self.block)
         beta = self.model.step(J, alpha, g, point.beta, 2 * point.loss, accuracy)
         direction = beta - point.beta
@@ -139,3 +143,20 @@ class Likelihood(WorkingSet):
             if trial.loss + alpha * trial.size <= ceiling:
                 return trial
         return point
+
+
+class StackedLikelihood(Likelihood):
+    """Column ``k * p + j`` is feature j in class k. Each feature is copied once for all classes."""
+
+    def __init__(self, design: Columns, features: Columns) -> None:
+        super().__init__(design)
+        self.features, self.slots = WorkingSet(features), np.full(len(features.xy), -1)
+
+    def _cover(self, new: Indices) -> None:
+        p, held = len(self.slots), self.features
+        fresh = np.unique(new % p)
+        held.extend(fresh[self.slots[fresh] < 0])
+        self.slots[held.columns] = np.arange(len(held.columns))
+        classes, features = np.divmod(self.columns, p)
+        self.block = Stack(held.block, self.slots[features], classes, len(self.design.xy) // p)
+        self._times = self.block.__rmatmul__

@@ -6,8 +6,8 @@ Newton's method on the rows mends the first, and the residual after its step men
 """
 
 import numpy as np
-from scipy import sparse
 
+from sparsefit.solver.arrays import as_array
 from sparsefit.solver.design import Columns
 from sparsefit.solver.driver import Solution
 from sparsefit.solver.kernels.minimize import evaluate_norm, evaluate_prox, penalty_gap
@@ -22,21 +22,21 @@ def polish(design: Columns, penalty: Penalty, fits: Solution, row: int, tol: flo
     """Replace one of the fits, in place, by the one with the least gap that a few steps find."""
     alpha, loss, f, columns = fits.alphas[row], design.loss, len(design.free), fits.columns
     values, free, least = fits.values[row].copy(), fits.free[row], np.inf
-    if (f + np.count_nonzero(values)) ** 2 * len(loss.y) > MOST_WORK:
+    if (f + np.count_nonzero(values)) ** 2 * len(loss.offset) > MOST_WORK:
         return
     beta, block, J = np.zeros(len(design.xy)), design.block(columns), penalty.on(columns)
     for _ in range(MOST_STEPS):
         beta[columns], eta = values, values @ block + free @ design.free + loss.offset
         pattern, slopes = penalty.pattern(beta)[columns], alpha * penalty.slopes(beta)
-        A = pattern.T @ block
-        A = np.vstack((design.free, A.toarray() if sparse.issparse(A) else A))
-        value, theta, curvature = loss.expand(eta)
+        A = np.vstack((as_array(design.free), as_array(pattern.T @ block)))
+        value, theta, H = loss.taylor(eta)
         ridge = np.append(np.zeros(f), alpha * penalty.ridge(columns) @ abs(pattern))
-        rows = np.hstack((A * np.sqrt(curvature), np.diag(np.sqrt(ridge))[:, ridge > 0]))
-        T, step = whitener(rows), np.zeros(len(A))
+        rows = np.hstack((H.root(A), np.diag(np.sqrt(ridge))[:, ridge > 0]))
+        squares = None if loss.is_rowwise else A**2 @ H.diagonal + ridge  # H may be blind to a row.
+        T, step = whitener(rows, squares=squares), np.zeros(len(A))
         for _ in range(2):  # The second turn removes the rounding error of the first.
             more = T @ (A @ theta - np.append(np.zeros(f), slopes) - ridge * step) @ T
-            theta, step = theta - curvature * (more @ A), step + more
+            theta, step = theta - H.times(more @ A), step + more
         g = design.correlate(theta[None])[0]
         s, share = penalty_gap(penalty.on(EVERY), g, alpha, beta)
         size, gap = alpha * evaluate_norm(J, values), loss.gap(eta, s * theta) + share

@@ -1,5 +1,7 @@
 """A penalised quadratic on a growing set of columns, with the state that the kernels reuse."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -27,6 +29,13 @@ def with_room(buffer: Floats, used: int, needed: int, most: int) -> Floats:
     larger = np.empty((size, size))
     larger[:used, :used] = buffer[:used, :used]
     return larger
+
+
+def compressed(block: Matrix) -> tuple[Any, Any, Floats]:
+    """Where each row of a block starts, the places of its entries if sparse, and their values."""
+    if sparse.issparse(block):
+        return block.indptr.astype(np.intp), block.indices.astype(np.uint32), block.data
+    return block.shape[1] * np.arange(len(block) + 1), np.empty(0, np.uint32), block.ravel()
 
 
 class Quadratic:
@@ -101,28 +110,30 @@ class WeightedQuadratic(Quadratic):
     ``basis = T @ free`` is orthonormal, and V holds the block's loadings on it.
     """
 
-    def __init__(self, weights: Floats, free: Floats, most_columns: int) -> None:
+    def __init__(
+        self, weights: Floats, free: Floats, most_columns: int, T: Floats | None = None
+    ) -> None:
         super().__init__(StoredGram(np.empty((0, 0)), np.empty(0)), 0, len(weights))
         self.weights, self.most_columns = weights, most_columns
         self.uniform = weights.min() == weights.max()
-        self.T = whitener(free, weights)
+        self.T = whitener(free, weights) if T is None else T
         self.basis = self.T @ free
+        self.loadings = (self.basis * weights).T
         self.V = np.empty((0, len(self.basis)))
 
     def cover(self, block: Matrix) -> None:
         """Extend G to a block whose first rows are the columns that it covers already."""
         (m, n), old = block.shape, len(self.V)
-        loadings = (self.basis * self.weights).T
         if sparse.issparse(block) or m > min(max(8 * n, 1500), LARGEST_GRAM):
-            self.V = np.ascontiguousarray(block @ loadings)
+            self.V = np.ascontiguousarray(block @ self.loadings)
             self.enlarge(self._implicit(block), n + len(self.basis))
         else:
-            self.V = np.concatenate((self.V, block[old:] @ loadings))
+            self.V = np.concatenate((self.V, block[old:] @ self.loadings))
             self.enlarge(self._stored(block, old), m)
 
     def gram(self, block: Matrix) -> Floats:
         """G for a whole block, as a matrix, in place of covering it."""
-        self.V = block @ (self.basis * self.weights).T
+        self.V = block @ self.loadings
         if sparse.issparse(block):
             return (block.multiply(self.weights) @ block.T).toarray() - self.V @ self.V.T
         return self._stored(block, 0).matrix[: len(block), : len(block)]
@@ -149,13 +160,11 @@ class WeightedQuadratic(Quadratic):
         return StoredGram(matrix, matrix.diagonal()[:m].copy())
 
     def _implicit(self, block: Matrix) -> ImplicitGram:
-        m, n = block.shape
+        m, (starts, rows, values) = block.shape[0], compressed(block)
         if sparse.issparse(block):
-            starts, rows, values = block.indptr.astype(np.intp), block.indices, block.data
             owners = np.repeat(np.arange(m), np.diff(starts))
             squares = np.bincount(owners, values**2 * self.weights[rows], m)
         else:
-            starts, rows, values = n * np.arange(m + 1), np.empty(0), block.ravel()
             squares = np.einsum("ji,ji,i->j", block, block, self.weights)
         diagonal = np.maximum(squares - (self.V**2).sum(axis=1), 0.0)
-        return ImplicitGram(starts, rows.astype(np.uint32), values, self.weights, self.V, diagonal)
+        return ImplicitGram(starts, rows, values, self.weights, self.V, diagonal)

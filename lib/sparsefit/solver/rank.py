@@ -50,9 +50,17 @@ def whitener(rows: Floats, weights: Floats | float = 1.0, squares: Floats | None
     return directions[kept] / singular[kept, None] * unit
 
 
-def spectrum(gram: Floats) -> tuple[Floats, Floats]:
+def inverse_root(gram: Floats, squares: Floats | None = None) -> Floats:
+    """`whitener`, from the products of the rows."""
+    if (root := stable_inverse_root(gram, squares)) is not None:
+        return root.T
+    values, directions = spectrum(gram, squares)
+    return (directions / np.sqrt(values)).T
+
+
+def spectrum(gram: Floats, squares: Floats | None = None) -> tuple[Floats, Floats]:
     """The non-zero eigenvalues of the correlations, and D with those as ``D' gram D``."""
-    unit = inverse(np.sqrt(gram.diagonal()))
+    unit = inverse(np.sqrt(gram.diagonal() if squares is None else squares))
     values, vectors = np.linalg.eigh(gram * unit * unit[:, None])
     kept = independent(values)
     return values[kept], vectors[:, kept] * unit[:, None]

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsefit.solver.arrays import Floats
+from sparsefit.solver.arrays import Floats, Matrix
 from sparsefit.solver.losses import Loss
-from sparsefit.solver.rank import whitener
 
 MOST_STEPS = 500
 
@@ -22,12 +21,11 @@ class FreeFit(NamedTuple):
     is_separated: bool = False
 
 
-def maximum_likelihood(loss: Loss, free: Floats) -> FreeFit:
+def maximum_likelihood(loss: Loss, free: Matrix) -> FreeFit:
     """The fit on orthonormal columns. If they separate the data, it stops at a finite point."""
     if not len(free):
         return FreeFit(loss, np.empty(0), loss.offset)
-    level = loss.link(float(loss.weights @ loss.y)) - loss.weights @ loss.offset
-    gamma = free @ loss.weights * level
+    gamma = loss.start(free)
     fit = FreeFit(loss, gamma, loss.offset + gamma @ free)
     if not loss.is_quadratic:
         return _newton(fit, free)
@@ -37,32 +35,30 @@ def maximum_likelihood(loss: Loss, free: Floats) -> FreeFit:
     return fit
 
 
-def firth(loss: Loss, free: Floats, n_obs: float) -> FreeFit:
+def firth(loss: Loss, free: Matrix, n_obs: float) -> FreeFit:
     """Maximise the likelihood times the square root of the information's determinant.
 
     That is maximum likelihood once each row gains pseudo-observations worth its leverage. Leverages
-    and fit are updated in turn, and every turn raises the objective.
+    and fit are updated in turn.
     """
     fit = FreeFit(loss, np.zeros(len(free)), loss.offset)
-    leverage = loss.weights * np.vecdot(free.T, free.T)
+    leverage = loss.taylor(np.zeros(len(fit.eta)))[2].leverage(free)
     for _ in range(MOST_STEPS):
         fit = _newton(fit._replace(loss=loss.firth(leverage / n_obs)), free)
-        curvature, last = loss.expand(fit.eta)[2], leverage
-        basis = whitener(free, curvature) @ free
-        leverage = curvature * np.vecdot(basis.T, basis.T)
+        last, leverage = leverage, loss.taylor(fit.eta)[2].leverage(free)
         if np.abs(leverage - last).max() < 1e-9:
             break
     return fit
 
 
-def _newton(start: FreeFit, free: Floats) -> FreeFit:
+def _newton(start: FreeFit, free: Matrix) -> FreeFit:
     loss, gamma, eta, _ = start
-    value, residual, curvature = loss.expand(eta)
-    if value + curvature.sum() <= loss.rounding() and not np.ptp(loss.y):
+    value, residual, H = loss.taylor(eta)
+    if value + H.diagonal.sum() <= loss.rounding() and not np.ptp(loss.y):
         return start  # One class, or no counts: there is nothing to fit.
     for _ in range(MOST_STEPS):
-        negligible = SETTLED * (value + curvature.sum()) + 1e-5 * loss.rounding()
-        T = whitener(free, curvature)
+        negligible = SETTLED * (value + H.diagonal.sum()) + 1e-5 * loss.rounding()
+        T = H.whitener(free)
         slope = T @ (free @ residual)
         step, ceiling = slope @ T, value + negligible
         move = step @ free
@@ -71,7 +67,7 @@ def _newton(start: FreeFit, free: Floats) -> FreeFit:
         longest = min(1.0, (10 + np.abs(eta).max()) / (reach or 1.0))
         for halvings in range(60):
             t = longest / 2**halvings
-            value, residual, curvature = loss.expand(eta + t * move)
+            value, residual, H = loss.taylor(eta + t * move)
             if value <= ceiling:
                 break
         gamma, eta = gamma + t * step, eta + t * move

@@ -49,13 +49,16 @@ class WorkingSet:
         self._buffer = np.empty((0, len(design.loss.y)))
 
     def extend(self, new: Indices) -> None:
-        old = len(self.columns)
         self.columns = np.concatenate((self.columns, new))
         self.beta = np.concatenate((self.beta, np.zeros(len(new))))
+        self._cover(new)
+
+    def _cover(self, new: Indices) -> None:
+        """Copy the newest columns into the block."""
         if sparse.issparse(self.block):
             self.block = self.design.block(self.columns)
             return
-        m = len(self.columns)
+        m, old = len(self.columns), len(self.block)
         if m > len(self._buffer):
             self._buffer = np.empty((min(4 * m, len(self.design.xy)), len(self.design.loss.y)))
             self._buffer[:old] = self.block

@@ -28,7 +28,7 @@ def slope_path(
     Parameters
     ----------
     lam : {"bh", "gaussian", "oscar", "lasso"} or array
-        A kind of `lambda_sequence`, or a non-increasing entry for each penalised feature.
+        A kind of `lambda_sequence`, or a non-increasing entry for each penalised coefficient.
     q : float
         Shapes the sequence. It is not a false discovery rate: for that, see `SlopeSelector`.
     X, y, alphas, unpenalized, family, sample_weight, offset, fit_intercept, standardize, tol

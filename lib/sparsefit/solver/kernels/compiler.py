@@ -12,7 +12,8 @@ from numba.extending import overload
 # Sums may be reordered, which vectorises them. Infinite weights keep their meaning.
 OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 
-_SOURCES = b"".join(file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py")))
+_FILES = [*Path(__file__).parent.glob("*.py"), *Path(__file__).parents[1].glob("penalties/*.py")]
+_SOURCES = b"".join(file.read_bytes() for file in sorted(_FILES))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:10]
 
 

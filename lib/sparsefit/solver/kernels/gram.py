@@ -32,7 +32,25 @@ class ImplicitGram(NamedTuple):
     diagonal: Floats
 
 
-Gram = StoredGram | ImplicitGram
+class CoupledGram(NamedTuple):
+    """The same for K classes, whose weights in each row are ``diag(means) - means p'``.
+
+    Coefficient j multiplies feature ``slots[j]`` in class ``classes[j]``. The image of beta is
+    the K predictors, then their mean under p, then ``V' beta``.
+    """
+
+    starts: Indices
+    rows: NDArray[np.uint32]
+    values: Floats
+    slots: Indices
+    classes: Indices
+    p: Floats
+    means: Floats
+    V: Floats
+    diagonal: Floats
+
+
+Gram = StoredGram | ImplicitGram | CoupledGram
 
 
 @kernel
@@ -51,6 +69,24 @@ def _add_implicit(G: ImplicitGram, j: int, delta: float, image: Floats) -> None:
             image[G.rows[k]] += delta * G.values[k] * G.weights[G.rows[k]]
     for f in range(G.V.shape[1]):
         image[len(G.weights) + f] += delta * G.V[j, f]
+
+
+@kernel
+def _add_coupled(G: CoupledGram, j: int, delta: float, image: Floats) -> None:
+    (K, n), k = G.p.shape, G.classes[j]
+    start, end = np.uint64(G.starts[G.slots[j]]), np.uint64(G.starts[G.slots[j] + 1])
+    own, mean = np.uint64(k * n), np.uint64(K * n)
+    if len(G.rows) == 0:
+        for i in range(end - start):
+            image[own + i] += delta * G.values[start + i]
+        for i in range(end - start):
+            image[mean + i] += delta * G.values[start + i] * G.p[k, i]
+    else:
+        for e in range(start, end):
+            image[own + G.rows[e]] += delta * G.values[e]
+            image[mean + G.rows[e]] += delta * G.values[e] * G.p[k, G.rows[e]]
+    for f in range(G.V.shape[1]):
+        image[np.uint64(K * n + n + f)] += delta * G.V[j, f]
 
 
 @kernel
@@ -73,6 +109,23 @@ def _read_implicit(G: ImplicitGram, j: int, image: Floats) -> float:
 
 
 @kernel
+def _read_coupled(G: CoupledGram, j: int, image: Floats) -> float:
+    (K, n), k, total = G.p.shape, G.classes[j], 0.0
+    start, end = np.uint64(G.starts[G.slots[j]]), np.uint64(G.starts[G.slots[j] + 1])
+    own, mean = np.uint64(k * n), np.uint64(K * n)
+    if len(G.rows) == 0:
+        for i in range(end - start):
+            total += G.values[start + i] * G.means[k, i] * (image[own + i] - image[mean + i])
+    else:
+        for e in range(start, end):
+            r = G.rows[e]
+            total += G.values[e] * G.means[k, r] * (image[own + r] - image[mean + r])
+    for f in range(G.V.shape[1]):
+        total -= G.V[j, f] * image[np.uint64(K * n + n + f)]
+    return total
+
+
+@kernel
 def _stored_costs(G: StoredGram, support: int) -> tuple[float, float]:
     return float(support * len(G.diagonal)), float(support)
 
@@ -80,16 +133,20 @@ def _stored_costs(G: StoredGram, support: int) -> tuple[float, float]:
 @kernel
 def _implicit_costs(G: ImplicitGram, support: int) -> tuple[float, float]:
     entry = 8.0 if len(G.rows) else 1.0  # Scattered access is slow.
-    column = entry * len(G.values) / len(G.diagonal) + 32.0
+    column = entry * len(G.values) / (len(G.starts) - 1) + 32.0
     return column * (support + len(G.diagonal)), column * support
 
 
 # add_column(G, j, delta, image) follows beta[j] += delta.
-add_column = by_type({StoredGram: _add_stored, ImplicitGram: _add_implicit})
+add_column = by_type(
+    {StoredGram: _add_stored, ImplicitGram: _add_implicit, CoupledGram: _add_coupled}
+)
 # read_image(G, j, image) is (G @ beta)[j].
-read_image = by_type({StoredGram: _read_stored, ImplicitGram: _read_implicit})
+read_image = by_type(
+    {StoredGram: _read_stored, ImplicitGram: _read_implicit, CoupledGram: _read_coupled}
+)
 # costs(G, support) counts the operations in a product G @ beta, and in one row of G on the support.
-costs = by_type({StoredGram: _stored_costs, ImplicitGram: _implicit_costs})
+costs = by_type({StoredGram: _stored_costs}, _implicit_costs)
 
 
 @kernel

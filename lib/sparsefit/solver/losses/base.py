@@ -5,7 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from sparsefit.solver.arrays import Floats
+from sparsefit.solver.arrays import Floats, Matrix
+from sparsefit.solver.hessians import Hessian
 
 LARGEST_EXPONENT = 300.0  # Beyond it, squares overflow.
 
@@ -14,8 +15,8 @@ LARGEST_EXPONENT = 300.0  # Beyond it, squares overflow.
 class Loss:
     """Half the mean deviance of y, as a function of the linear predictor eta.
 
-    A loss that is a sum over rows supplies the static methods. The solver calls only `expand`
-    and `gap`, which see all of eta at once, so a loss of another form overrides those two.
+    A loss that is a sum over rows supplies the static methods. The solver calls only `start`,
+    `taylor` and `gap`, which see all of eta at once, so a loss of another form overrides those.
     """
 
     y: Floats
@@ -24,6 +25,8 @@ class Loss:
 
     name: ClassVar[str]
     is_quadratic: ClassVar[bool] = False  # Then moments hold all that a fit needs.
+    is_rowwise: ClassVar[bool] = True  # Then it is a sum over rows, with one predictor in each.
+    has_level: ClassVar[bool] = True  # If not, it is blind to an intercept.
     is_canonical: ClassVar[bool] = False  # Then the residual is y less its mean.
     has_classes: ClassVar[bool] = False  # Then y is read as labels, and folds are stratified.
     is_positive: ClassVar[bool] = False  # Then a negative y is refused.
@@ -49,10 +52,20 @@ class Loss:
         """Each row's share of the duality gap when the dual point is theta, not the residual."""
         raise NotImplementedError
 
+    def start(self, free: Matrix) -> Floats:
+        """A first guess at the coefficients of some orthonormal columns."""
+        level = self.link(float(self.weights @ self.y)) - self.weights @ self.offset
+        return free @ self.weights * level
+
+    def taylor(self, eta: Floats) -> tuple[float, Floats, Hessian]:
+        """The loss, minus its gradient, and its Hessian."""
+        w, (losses, residual, curvature) = self.weights, self.by_row(self.y, eta)
+        return float(w.dot(losses)), w * residual, Hessian(w * curvature)
+
     def expand(self, eta: Floats) -> tuple[float, Floats, Floats]:
-        """The loss, minus its gradient, and the diagonal of its Hessian or of a bound on that."""
-        losses, residual, curvature = self.by_row(self.y, eta)
-        return float(self.weights.dot(losses)), self.weights * residual, self.weights * curvature
+        """`taylor`, with the diagonal of the Hessian or of a bound on it."""
+        value, residual, hessian = self.taylor(eta)
+        return value, residual, hessian.diagonal
 
     def gap(self, eta: Floats, theta: Floats) -> float:
         """The loss's share of the duality gap, at a dual point on the scale of its gradient."""

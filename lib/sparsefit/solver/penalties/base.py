@@ -77,6 +77,13 @@ class Penalty:
         """The number of `clusters` in each row."""
         return (betas != 0).sum(axis=1)
 
+    def common_part(self, betas: Floats) -> Floats | float:
+        """What to take from every class of betas (..., K, k) to choose among equal minimisers.
+
+        The loss is blind to it, so only a penalty with flat stretches leaves a choice.
+        """
+        return 0.0
+
     def typical_threshold(self) -> float:
         """The size of the penalty on one of the first coefficients to enter."""
         finite = self.thresholds[np.isfinite(self.thresholds) & (self.thresholds > 0)]

@@ -7,6 +7,7 @@ from sparsefit.solver.kernels import clusters, splitting
 from sparsefit.solver.kernels.operations import implement
 from sparsefit.solver.kernels.sorted_l1 import Sequence
 from sparsefit.solver.penalties.base import SAME, Penalty
+from sparsefit.solver.penalties.l1 import nearest_median
 
 implement(Sequence, newton_step=clusters.newton_on_clusters, split=splitting.split)
 
@@ -36,6 +37,9 @@ class SortedL1(Penalty):
 
     def degrees_of_freedom(self, betas: Floats) -> Indices:
         return _ends_cluster(np.sort(np.abs(betas))[:, ::-1]).sum(axis=1)
+
+    def common_part(self, betas: Floats) -> Floats | float:
+        return nearest_median(betas) if self.thresholds[0] == self.thresholds[-1] else 0.0
 
     def typical_threshold(self) -> float:
         return float(self.thresholds[:20].mean())

@@ -1,0 +1,101 @@
+"""The multinomial Hessian: for each row, its weight times ``diag(p) - p p'``."""
+
+import numpy as np
+from scipy import sparse
+
+from sparsefit.solver.arrays import Floats, Matrix, as_array, lazy
+from sparsefit.solver.hessians.base import Hessian
+from sparsefit.solver.kernels.gram import CoupledGram, StoredGram
+from sparsefit.solver.quadratic import Quadratic, compressed, with_room
+from sparsefit.solver.rank import inverse_root
+from sparsefit.solver.stack import Stack
+
+AT_ONCE = 2**21  # Entries of the weighted copy of a block.
+MOST_STORED = 3000  # Columns. Beyond, forming their products costs more than the steps it saves.
+
+
+class SoftmaxHessian(Hessian):
+    """For probabilities p of shape (K, n). It acts on K predictors laid end to end."""
+
+    def __init__(self, p: Floats, weights: Floats) -> None:
+        self.p, self.weights, self.means = p, weights, p * weights
+        super().__init__(self.means.ravel())
+
+    @lazy
+    def variances(self) -> Floats:
+        return self.means * (1 - self.p)
+
+    def _centered(self, rows: Floats) -> Floats:
+        v = rows.reshape(*rows.shape[:-1], *self.p.shape)
+        return (v - (v * self.p).sum(axis=-2, keepdims=True)).reshape(rows.shape)
+
+    def times(self, v: Floats) -> Floats:
+        return self.diagonal * self._centered(v)
+
+    def root(self, rows: Floats) -> Floats:
+        return super().root(self._centered(rows))
+
+    def products(self, A: Stack, B: Stack) -> Floats:
+        """``A @ H @ B.T``, for a dense B."""
+        out, n, roots = np.zeros((len(A), len(B))), len(self.weights), self.p * self.weights**0.5
+        step = n if sparse.issparse(A.features) else max(AT_ONCE // max(len(A), len(B), 1), 1)
+        same = A.classes[:, None] == B.classes
+        for rows in (slice(start, start + step) for start in range(0, n, step)):
+            left = A.weighted(roots, rows)
+            cross = left @ (left if A is B else B.weighted(roots, rows)).T
+            out += np.where(same, self._within(A, B, rows), -cross)
+        return out
+
+    def _within(self, A: Stack, B: Stack, rows: slice) -> Floats:
+        """The products within each class. The other entries mean nothing."""
+        left = A.weighted(self.variances, rows)
+        if B.features.shape[0] <= 16 * B.K:
+            return (left @ B.features[:, rows].T)[:, B.slots]
+        out = np.empty((len(A), len(B)))
+        for k in range(B.K):
+            ours, theirs = (A.classes == k).nonzero()[0], (B.classes == k).nonzero()[0]
+            out[ours[:, None], theirs] = left[ours] @ B.features[B.slots[theirs], rows].T
+        return out
+
+    def whitener(self, free: Matrix) -> Floats:
+        """H is blind to what all classes share, so the commonest one stays put."""
+        moving = free.classes != self.means.sum(axis=1).argmax()
+        root = inverse_root(self.products(some := free[moving], some))
+        T = np.zeros((len(root), len(free)))
+        T[:, moving] = root
+        return T
+
+    def leverage(self, free: Matrix) -> Floats:
+        """Each class gains by its squared distance from the row's mean (Kosmidis and Firth)."""
+        squares = (self.root(direction @ free) ** 2 for direction in self.whitener(free))
+        return sum(squares, np.zeros(len(self.diagonal)))
+
+    def quadratic(self, free: Matrix, block: Matrix) -> "_Coupled":
+        return _Coupled(self, free, len(block))
+
+
+class _Coupled(Quadratic):
+    """G is a stack's Gram matrix under H, with the free columns projected out."""
+
+    def __init__(self, H: SoftmaxHessian, free: Stack, most_columns: int) -> None:
+        super().__init__(StoredGram(np.empty((0, 0)), np.empty(0)), 0, len(H.diagonal))
+        self.H, self.free, self.most_columns, self.T = H, free, most_columns, H.whitener(free)
+        self.V = np.empty((0, len(self.T)))
+
+    def cover(self, block: Stack) -> None:
+        """Extend G to a stack whose first rows are the columns that it covers already."""
+        H, m, old, n = self.H, len(block), len(self.V), len(self.H.weights)
+        new = block[old:] if old else block
+        self.V = np.concatenate((self.V, H.products(new, self.free) @ self.T.T))
+        if sparse.issparse(block.features) or m > min(max(4 * n, 400), MOST_STORED):
+            squares = as_array(block.features**2 @ H.variances.T)[block.slots, block.classes]
+            diagonal = np.maximum(squares - (self.V**2).sum(axis=1), 0.0)
+            parts = block.slots, block.classes, H.p, H.means, self.V, diagonal
+            G = CoupledGram(*compressed(block.features), *parts)
+            self.enlarge(G, block.shape[1] + n + len(self.T))
+            return
+        assert isinstance(self.G, StoredGram)
+        matrix = with_room(self.G.matrix, old, m, self.most_columns)
+        matrix[old:m, :m] = H.products(new, block) - self.V[old:] @ self.V.T
+        matrix[:old, old:m] = matrix[old:m, :old].T
+        self.enlarge(StoredGram(matrix, matrix.diagonal()[:m].copy()), m)

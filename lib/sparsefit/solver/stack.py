@@ -1,0 +1,55 @@
+"""Columns that each act on one of several linear predictors."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sparsefit.solver.arrays import Floats, Indices, Matrix, as_array
+
+
+class Stack:
+    """A matrix whose row c holds ``features[slots[c]]`` in stretch ``classes[c]`` of K, else zeros.
+
+    The K predictors of n rows lie end to end in one vector, so the solver needs nothing new.
+    """
+
+    __array_ufunc__ = None  # NumPy then leaves ``beta @ stack`` to this class.
+
+    def __init__(self, features: Matrix, slots: Indices, classes: Indices, K: int) -> None:
+        self.features, self.slots, self.classes, self.K = features, slots, classes, K
+        self.shape = len(slots), K * features.shape[1]
+        self._places = slots * K + classes
+
+    @classmethod
+    def repeating(cls, features: Floats, K: int) -> "Stack":
+        """Every feature for the first class, then every feature for the second, and so on."""
+        classes, slots = np.indices((K, len(features))).reshape(2, -1)
+        return cls(features, slots, classes, K)
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    def __getitem__(self, rows: Any) -> "Stack":
+        return Stack(self.features, self.slots[rows], self.classes[rows], self.K)
+
+    def __matmul__(self, theta: Floats) -> Floats:
+        return (self.features @ theta.reshape(self.K, -1).T).take(self._places)
+
+    def __rmatmul__(self, beta: Floats) -> Floats:
+        table = np.zeros((self.features.shape[0], self.K))
+        table.put(self._places, beta)
+        return (table.T @ self.features).ravel()
+
+    def weighted(self, weights: Floats, rows: slice = slice(None)) -> Matrix:
+        """The stretch of each row that is not zero, times its class's row of weights."""
+        if not sparse.issparse(self.features):
+            return self.features[self.slots, rows] * weights[self.classes, rows]
+        block = self.features[self.slots]
+        block.data *= weights[self.classes.repeat(np.diff(block.indptr)), block.indices]
+        return block
+
+    def toarray(self) -> Floats:
+        whole = np.zeros((len(self), self.K, self.features.shape[1]))
+        whole[np.arange(len(self)), self.classes] = as_array(self.features[self.slots])
+        return whole.reshape(self.shape)
