@@ -27,9 +27,9 @@ def test_labels_do_not_change_the_answer(classifier):
 
 @pytest.mark.parametrize(
     "y, cause",
-    [(["a", "b", "c"], "3 classes"), ([1, 1, 1], "one class"), (["a", "b", None], "NaN")],
+    [(["a", "b", "c"], "no split"), ([1, 1, 1], "one class"), (["a", "b", None], "NaN")],
 )
-def test_other_than_two_classes(classifier, y, cause):
+def test_classes_that_cannot_be_learnt(classifier, y, cause):
     with pytest.raises(ValueError, match=cause):
         classifier().fit(np.eye(3), y)
 

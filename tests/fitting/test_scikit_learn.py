@@ -23,7 +23,7 @@ def data_for(model):
 
 
 @parametrize_with_checks(
-    [*MODELS, sf.Lasso(family="poisson")],
+    [*MODELS, sf.Lasso(family="poisson"), sf.Lasso(l1_ratio=0.5), sf.LassoClassifier(l1_ratio=0)],
     expected_failed_checks=lambda _: {"check_supervised_y_2d": "one column is fine, so no warning"},
 )
 def test_checks(estimator, check):

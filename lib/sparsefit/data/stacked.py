@@ -72,11 +72,11 @@ class StackedDesign(RowDesign):
 
     def row_products(self, columns: Indices, unit: Floats) -> Floats:
         classes, features = self._split(columns)
-        return sum(
-            np.kron(np.outer(c, c), self.features.row_products(features[own], unit[own]))
-            for k, c in enumerate(square_root(self.coupling).T)
-            if (own := classes == k).any()
-        )
+        products = np.zeros((len(self.weights), len(self.weights)))
+        for k, c in enumerate(square_root(self.coupling).T):
+            own = self.features.row_products(features[classes == k], unit[classes == k])
+            products[: (size := len(c) * len(own)), :size] += np.kron(np.outer(c, c), own)
+        return products
 
     @lazy
     def copies(self) -> Copies | None:

@@ -148,7 +148,7 @@ class Path:
         """Draw the coefficients against alpha, naming the ``n_labels`` most influential."""
         columns, betas = self.penalized()
         values, ranking = self.values.reshape(betas.shape), np.argsort(-np.abs(betas).sum(axis=0))
-        ranking = ranking[values.any(axis=0)[ranking] | (self.values.ndim == 2)]
+        ranking = ranking[values[:, ranking].any(axis=0) | (self.values.ndim == 2)]
         labels = self.labels(columns[ranking[:n_labels]])
         return plots.plot_path(ax, self.alphas, values[:, ranking], labels, self.response.scale)
 

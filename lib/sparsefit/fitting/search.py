@@ -143,8 +143,10 @@ class Search:
     ) -> bool:
         """Whether smaller alphas may gain enough to repay the slowest part of a path."""
         path, scores = found.path, found.scores
-        can_separate = path.classes is not None or not path.response.family.is_rowwise
-        exact = 1e-3 if can_separate else 0.1 * NEGLIGIBLE
+        family = path.response.family
+        exact = 0.1 * NEGLIGIBLE if family.is_quadratic else 1e-9  # A likelihood has fewer digits.
+        if path.classes is not None or not family.is_rowwise:
+            exact = 1e-3
         if path.deviances[-1] <= exact * path.deviances[0]:
             return False  # The fit is exact, or the classes are separated.
         worthwhile = 0.1 * found.spread[-1] + NEGLIGIBLE * abs(scores[0])

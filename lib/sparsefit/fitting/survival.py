@@ -45,7 +45,7 @@ class SurvivalRegressor(PenalizedRegressor):
         >>> model.predict_survival_function([[0, 0, 0, 0, 0], [1, 0, 0, 0, 0]], [0.5, 1]).round(1)
         time  0.5  1.0
         0     0.6  0.4
-        1     0.3  0.1
+        1     0.2  0.1
         """
         eta, (steps, levels) = self._linear_predictor(X, offset), self._baseline
         times = steps if times is None else check_vector(np.atleast_1d(times), "times")

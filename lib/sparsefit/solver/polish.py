@@ -50,7 +50,7 @@ def polish(design: Columns, penalty: Penalty, fits: Solution, row: int, tol: flo
         t = (slack[closing > slack] / closing[closing > slack]).min(initial=1.0)
         moved = sizes + t * step[f:]
         values, free = pattern @ np.where(moved > SAME * sizes, moved, 0.0), free + t * step[:f]
-        if t == 1 and (1 - s) * size > gap / 2:
+        if t == 1 and (1 - s) * (size + (1 - s) * value) > gap / 2:
             # A short proximal step lets columns in and splits clusters, just visibly.
             length = 10 * SAME * np.abs(values).max(initial=1e-100) / (alpha * (1 / s - 1))
             values = evaluate_prox(J, values + length * g[columns], length * alpha)

@@ -1,5 +1,7 @@
 """The multinomial Hessian: for each row, its weight times ``diag(p) - p p'``."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -90,7 +92,7 @@ class _Coupled(Quadratic):
         if sparse.issparse(block.features) or m > min(max(4 * n, 400), MOST_STORED):
             squares = as_array(block.features**2 @ H.variances.T)[block.slots, block.classes]
             diagonal = np.maximum(squares - (self.V**2).sum(axis=1), 0.0)
-            parts = block.slots, block.classes, H.p, H.means, self.V, diagonal
+            parts: Any = block.slots, block.classes, H.p, H.means, self.V, diagonal
             G = CoupledGram(*compressed(block.features), *parts)
             self.enlarge(G, block.shape[1] + n + len(self.T))
             return
