@@ -1,6 +1,7 @@
 """A category in `unpenalized` gives the fit of its dummies, without ever forming them."""
 
 import tracemalloc
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from sklearn.base import clone
+from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import sparsefit as sf
 from sparsefit.data import absorption
@@ -182,6 +184,85 @@ def test_effects_that_are_asked_for_get_intervals(swept):
     assert len(model.plot_intervals().get_yticks()) == 4
     with pytest.raises(ValueError, match="serial-robust.* groups"):
         model.summary(cov_type="serial-robust")
+
+
+def outcomes(family):
+    rng, eta = np.random.default_rng(2), (Y - Y.mean()) / 2
+    if family == "poisson":
+        return rng.poisson(np.exp(eta - 1.5)) * 1.0
+    return 1.0 * (eta > rng.logistic(size=len(Y)))
+
+
+def varied(y, family):
+    """The rows of the firms whose effects are finite."""
+    means = pd.Series(y).groupby(X["firm"]).transform("mean").to_numpy()
+    return (means > 0) & ((means < 1) | (family == "poisson"))
+
+
+@pytest.mark.parametrize("family", ["poisson", "binomial"])
+@pytest.mark.parametrize(
+    "model", [sf.Lasso(0.02), sf.Slope(0.01, refit=True), sf.AdaptiveLasso(0.01)]
+)
+def test_a_likelihood_absorbs_them_too(model, family, monkeypatch):
+    y, model = outcomes(family), clone(model).set_params(family=family, tol=1e-10)
+    table, y, w = (v[varied(y, family)] for v in (X, y, WEIGHTS + 1))
+    data = {"y": y, "sample_weight": w, "offset": table["d"] ** 2 / 9}
+    for free in EFFECTS, ["firm", "c"]:
+        plain = clone(model).set_params(unpenalized=free).fit(table, **data)
+        with monkeypatch.context() as patch:
+            patch.setattr(absorption, "FEW_LEVELS", 0)
+            ours = clone(plain).fit(table, **data)
+        assert_allclose(ours.coef_, plain.coef_, atol=1e-4)
+        assert_allclose(ours.intercept_, plain.intercept_, atol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["poisson", "binomial"])
+def test_levels_with_one_outcome_are_left_out_and_predicted_with_caution(
+    family, swept, monkeypatch
+):
+    monkeypatch.setattr(absorption, "FEW_LEVELS", 0)
+    y = outcomes(family)
+    kept, firm = varied(y, family), X["firm"].cat.codes
+    wide = dummies(X[kept].assign(firm=firm[kept].astype("category")), drop_first=True)
+    law = sm.families.Poisson() if family == "poisson" else sm.families.Binomial()
+    theirs = sm.GLM(y[kept], sm.add_constant(wide), law).fit(cov_type="HC0", tol=1e-12)
+    model = sf.AdaptiveLasso(0.0, family=family, unpenalized=EFFECTS).fit(X, y)
+    assert_allclose(model.coefficients()[SLOPES], theirs.params[SLOPES], atol=1e-6)
+    rows = model.summary(cov_type="HC0")
+    assert_allclose(
+        rows[["estimate", "std_err"]].T, [theirs.params[SLOPES], theirs.bse[SLOPES]], rtol=1e-5
+    )
+    zeros = ~kept & (y == 0)
+    own, usual = (model.predict(table[zeros]) for table in (X, X.assign(firm="new")))
+    assert zeros.any() and own.min() > 1e-4 and own.sum() < 0.5 * usual.sum()
+    assert sf.Lasso(family=family, unpenalized=EFFECTS, cv=2).fit(X, y, groups=firm).coef_[0] > 0
+
+
+@pytest.mark.parametrize("size", [2, 5, 12])
+def test_yes_no_outcomes_get_the_conditional_logit(size):
+    rng, level = np.random.default_rng(size), np.arange(120 * size) // size
+    effect = rng.normal(size=120)[level]
+    table = pd.DataFrame(rng.normal(size=(len(level), 2)) + effect[:, None], columns=["a", "b"])
+    y = 1.0 * (table["a"] + effect > rng.logistic(size=len(level)))
+    with warnings.catch_warnings(action="ignore"):  # It tells of the levels that it drops.
+        theirs = ConditionalLogit(y, table.copy(), groups=level).fit(method="newton")
+    table["level"] = pd.Categorical(level)
+    rows = sf.AdaptiveLassoClassifier(0.01, unpenalized="level").fit(table, y).summary()
+    assert_allclose(rows["estimate"], theirs.params, atol=1e-4)
+    assert_allclose(rows["std_err"], theirs.bse, rtol=0.02)
+
+
+def test_other_families_take_a_few_effects_and_refuse_thousands():
+    classes = pd.qcut(Y, 3, labels=False)
+    model = sf.LassoClassifier(0.02, unpenalized="year").fit(X.drop(columns="firm"), classes)
+    wide = dummies(X.drop(columns="firm"))
+    theirs = sf.LassoClassifier(0.02, unpenalized=levels_in(wide)).fit(wide, classes)
+    assert_allclose(
+        model.predict_proba(X.drop(columns="firm")), theirs.predict_proba(wide), atol=1e-4
+    )
+    big, y = panel(n=2000, firms=1000)
+    with pytest.raises(ValueError, match="cox model takes at most 500"):
+        sf.Lasso(family="cox", unpenalized="firm").fit(big, np.c_[np.exp(y), y > 0])
 
 
 def test_thousands_of_levels_need_no_dummies():

@@ -1,20 +1,35 @@
 """A regression with fixed effects, as one without them on what they leave of X and y."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 from scipy import linalg
 
+from sparsefit.data.categories import Category
 from sparsefit.data.effects import Effects, Levels
+from sparsefit.data.profiled import Profiled
 from sparsefit.data.rows import Rows
 from sparsefit.data.storage import Dense, Storage
-from sparsefit.solver.arrays import Floats, Indices, Mask
-from sparsefit.solver.losses import Gaussian, Loss
+from sparsefit.solver.arrays import Floats, Indices
+from sparsefit.solver.losses import Binomial, Gaussian, Loss
+
+#: A likelihood is quicker with up to so many levels as plain columns. One that is no sum over rows
+#: has no other way, and takes up to the second number.
+FEW_LEVELS, MOST_PLAIN_LEVELS = 50, 500
 
 #: Up to so many columns, one QR decomposition is quicker than a path of passes over the rows.
 MOST_COMPRESSED = 300
 
-VALUES_AT_ONCE = 10**6  # Predictors are made in blocks of this size.
+
+def is_absorbable(rows: Rows, categories: tuple[Category, ...]) -> bool:
+    """Whether to take these fixed effects out of the rows, in place of fitting their columns."""
+    family, count = rows.response.family, sum(len(category.levels) for category in categories)
+    if not family.is_rowwise and count > MOST_PLAIN_LEVELS:
+        raise ValueError(
+            f"The unpenalised categories have {count:,} levels, and a {family.name} model takes at "
+            f"most {MOST_PLAIN_LEVELS} fixed effects. Penalise them, or merge some levels."
+        )
+    return family.is_quadratic or (family.is_rowwise and count > FEW_LEVELS)
 
 
 class Within(Storage):
@@ -26,8 +41,7 @@ class Within(Storage):
         self.X, self.effects, self.shape = X, effects, X.shape
 
     def dense(self, columns: Indices | slice = slice(None)) -> Floats:
-        block = self.X.dense(columns)
-        return self.effects.within(block) if block.size else block
+        return self.effects.within(self.X.dense(columns))
 
     def block(self, columns: Indices, center: Floats, scale: Floats) -> Floats:
         return np.multiply(self.dense(columns).T, scale[columns, None], order="C")
@@ -38,7 +52,7 @@ class Within(Storage):
 
 
 class Absorption:
-    """The categories among the free columns, taken out of rows of positive weight.
+    """Some categories, taken out of rows of positive weight.
 
     Attributes
     ----------
@@ -46,60 +60,118 @@ class Absorption:
         A problem with no intercept whose solution is that of the other columns.
     terms : mask
         The columns that stand for the levels.
+    n_lost : float
+        The observations that the effects use up.
     """
 
-    def __init__(self, rows: Rows, free: Mask) -> None:
-        self.rows, self.categories = rows, rows.schema.absorbed(free)
-        self.terms = rows.schema.terms_of(self.categories)
-        self.levels = Levels.of(rows.X.values, self.categories)
-        self.effects = Effects(self.levels, rows.shares)
-        self.X: Storage = Within(rows.summary.X, self.effects)
-        self.loss: Loss = replace(rows.loss, y=self.effects.within(rows.y))
+    X: Storage
+    loss: Loss
+    n_lost: float
+    dispersion = 1.0
+
+    def __init__(self, rows: Rows, categories: tuple[Category, ...]) -> None:
+        self.rows, self.terms = rows, rows.schema.terms_of(categories)
+        self.levels = Levels.of(rows.X.values, categories)
+
+    def fit(self, loss: Loss, columns: Indices, values: Floats) -> Floats:
+        """The best effects for each row of coefficients, whose columns count as centred."""
+        raise NotImplementedError
+
+
+class LinearAbsorption(Absorption):
+    def __init__(self, rows: Rows, categories: tuple[Category, ...]) -> None:
+        super().__init__(rows, categories)
+        self.effects, self.n_lost = Effects(self.levels, rows.shares), self.levels.rank
+        self.X = Within(rows.summary.X, self.effects)
+        self.loss = replace(rows.loss, y=self.effects.within(rows.y))
         n, k = len(rows.y), np.count_nonzero(~self.terms)
         if k <= min(n / 4, MOST_COMPRESSED) and n * k <= 10 * rows.X.values.size:
-            self._compress()
+            self._compress(np.flatnonzero(~self.terms))
 
-    def _compress(self) -> None:
+    def _compress(self, columns: Indices) -> None:
         """Replace the rows by one for each column and one for y, which have the same products."""
-        joint = np.empty((len(self.rows.y), m := np.count_nonzero(~self.terms) + 1), order="F")
-        joint[:, :-1], joint[:, -1] = self.X.dense(np.flatnonzero(~self.terms)), self.loss.y
+        joint = np.empty((len(self.rows.y), m := len(columns) + 1), order="F")
+        for some in _batches(len(columns)):
+            joint[:, some] = self.X.dense(columns[some])
+        joint[:, -1] = self.loss.y
         joint *= np.sqrt(m * self.loss.weights)[:, None]
         root = linalg.qr(joint, overwrite_a=True, mode="raw", check_finite=False)[1]
         X = np.zeros((m, len(self.terms)), order="F")
-        X[:, ~self.terms] = root[:, :-1]
+        X[:, columns] = root[:, :-1]
         self.X, self.loss = Dense(X), Gaussian(root[:, -1].copy(), np.full(m, 1 / m), np.zeros(m))
 
-    def fit(self, columns: Indices, values: Floats) -> tuple[Floats, Floats]:
-        """For each row of coefficients, the intercept for centred columns, and the effects.
-
-        Each category's effects average zero over the rows, as does that of a level with no rows.
-        """
+    def fit(self, loss: Loss, columns: Indices, values: Floats) -> Floats:
         X, _, mean, _ = self.rows.summary
-        level, y = self.rows.centered_y
-        if len(columns) < len(values):  # Effects are linear in the coefficients.
-            parts = self.effects.fit(np.c_[y, X.dense(columns) - mean[columns]]).T
-            effects = parts[0] - values @ parts[1:]
-        else:
-            step = 1 + VALUES_AT_ONCE // len(y)
-            pieces = np.split(values, range(step, len(values), step))
-            effects = np.vstack([
-                self.effects.fit((y + (b @ mean[columns])[:, None] - X.times(columns, b)).T).T
-                for b in pieces
-            ])  # fmt: skip
-        shares, intercepts = self.rows.sums[0, self.terms], np.full(len(values), level)
-        for place in self.levels.places:
-            intercepts += center_effects(effects[:, place], shares[place])
-        return intercepts, effects
+        if len(columns) >= len(values):
+            parts = (
+                _predictors(self.rows, columns, values[some]) for some in _batches(len(values))
+            )
+            return np.vstack([self.effects.fit((self.rows.y - eta).T).T for eta in parts])
+        effects = np.tile(self.effects.fit(self.rows.y), (len(values), 1))
+        for some in _batches(len(columns)):  # Effects are linear in the coefficients.
+            block = X.dense(columns[some]) - mean[columns[some]]
+            effects -= values[:, some] @ self.effects.fit(block).T
+        return effects
 
-    def held_out(self, test: Rows) -> Rows:
-        """Test rows, in which the levels that these rows lack get effects of their own."""
-        levels = Levels.of(test.X.values, self.categories)
-        pairs = zip(levels.codes, self.levels.codes)
-        codes = [np.where(np.isin(theirs, ours), -1, theirs) for theirs, ours in pairs]
-        if max(own.max() for own in codes) < 0:
-            return test
-        fields = {name: getattr(test, name) for name in test.__dataclass_fields__}
-        return Newcomers(**fields, levels=Levels(codes, levels.sizes))
+
+class LikelihoodAbsorption(Absorption):
+    def __init__(self, rows: Rows, categories: tuple[Category, ...]) -> None:
+        super().__init__(rows, categories)
+        self.loss = loss = Profiled(rows.loss, self.levels)
+        self.X = Within(rows.summary.X, Effects(self.levels, loss.inner.weights))
+        lost = rows.n_obs * rows.shares @ ~loss.kept if rows.frequencies else np.sum(~loss.kept)
+        self.n_lost = float(lost + (rank := self.levels.take(np.flatnonzero(loss.kept)).rank))
+        if loss.has_classes:  # Effects that rest on few outcomes inflate every gain in deviance.
+            self.dispersion = 1 + rank / max(rows.n_obs - self.n_lost, 1)
+
+    def fit(self, loss: Loss, columns: Indices, values: Floats) -> Floats:
+        assert isinstance(loss, Profiled)
+        etas = (_predictors(self.rows, columns, row[None])[0] + loss.offset for row in values)
+        return np.array([self._finite(loss, eta) for eta in etas])
+
+    def _finite(self, loss: Profiled, eta: Floats) -> Floats:
+        """The effects. An infinite one becomes that of half an event more, seen and expected."""
+        effects, whole, D = loss.effects(eta).copy(), loss.whole, self.levels.matrix
+        if loss.kept.all():
+            return effects
+        shares = (whole.weights * loss.kept) @ D
+        if not shares.any():
+            effects[self.levels.places[0]] = (
+                whole.link(float(whole.weights @ whole.y)) - whole.weights @ eta
+            )
+        for place in self.levels.places * bool(shares.any()):
+            effects[place][shares[place] == 0] = np.average(effects[place], weights=shares[place])
+        counts = self.rows.n_obs * whole.weights
+        for place, own in zip(self.levels.places, self.levels.blocks):
+            trials, seen, expected = (
+                counts * [eta * 0 + 1, whole.y, whole.mean(eta + D @ effects)] @ own
+            )
+            ratio = (seen + 0.5) / (expected + 0.5)
+            if isinstance(whole, Binomial):
+                ratio *= (trials - expected + 0.5) / (trials - seen + 0.5)
+            effects[place] += np.log(ratio) * (shares[place] == 0)
+        return effects
+
+
+def _predictors(rows: Rows, columns: Indices, values: Floats) -> Floats:
+    X, _, mean, _ = rows.summary
+    return X.times(columns, values) - (values @ mean[columns])[:, None]
+
+
+def _batches(count: int, size: int = 16) -> list[slice]:
+    """A few vectors at a time, which bounds the memory."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def with_new_levels(train: Rows, test: Rows, categories: tuple[Category, ...]) -> Rows:
+    """Test rows, in which the levels that the training rows lack get effects of their own."""
+    is_new = train.sums[0] == 0
+    codes = [category.codes_in(test.X.values) for category in categories]
+    codes = [np.where(is_new[c.terms][own], own, -1) for c, own in zip(categories, codes)]
+    if not len(new := np.flatnonzero(np.max(codes, axis=0) >= 0)):
+        return test
+    levels = Levels([own[new] for own in codes], [len(c.levels) for c in categories])
+    return Newcomers(*(getattr(test, f.name) for f in fields(test)), new=new, levels=levels)
 
 
 @dataclass(eq=False)
@@ -109,16 +181,22 @@ class Newcomers(Rows):
     Otherwise a column would gain from standing in for the effects, and a fit for being biased.
     """
 
-    levels: Levels = field(kw_only=True)
+    new: Indices = field(kw_only=True)
+    levels: Levels = field(kw_only=True)  #: of the new rows
 
     def deviance(self, columns: Indices, values: Floats, intercepts: Floats) -> Floats:
-        etas = self.predictors(columns, values) + intercepts[:, None]
-        return self.shares @ Effects(self.levels, self.shares).residuals((self.y - etas).T) ** 2
-
-
-def center_effects(effects: Floats, shares: Floats) -> Floats:
-    """Take its mean from each row of one category's effects, in place, and return those means."""
-    means = effects @ shares
-    effects -= means[:, None]
-    effects *= shares > 0
-    return means
+        loss, new, errors = self.loss, self.new, np.empty(len(values))
+        own = type(loss)(loss.y[new], loss.weights[new], loss.offset[new])
+        known = replace(loss, weights=loss.weights.copy())
+        known.weights[new] = 0.0
+        best = (
+            Effects(self.levels, own.weights) if loss.is_quadratic else Profiled(own, self.levels)
+        )
+        for some in _batches(len(values)):
+            etas = self.predictors(columns, values[some]) + intercepts[some, None]
+            errors[some] = known.deviance(etas)
+            if isinstance(best, Effects):
+                errors[some] += own.weights @ best.residuals((own.y - etas[:, new]).T) ** 2
+            else:
+                errors[some] += [2 * best.taylor(eta)[0] for eta in etas[:, new]]
+        return errors

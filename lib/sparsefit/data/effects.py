@@ -89,7 +89,7 @@ class Effects:
 
     def fit(self, values: Floats) -> Floats:
         """The effect of each level."""
-        columns = values.reshape(len(values), -1)
+        columns = values[:, None] if values.ndim == 1 else values
         weighted = np.multiply(columns, self.weights[:, None], order="C")
         sums = self.levels.matrix.T @ weighted
         effects = np.empty_like(sums)
@@ -100,7 +100,7 @@ class Effects:
                 sums[self._rest] - self._cross.T @ means, floor
             )
             effects[self._first] -= self._unit * (self._cross @ rest)
-        return effects.reshape(-1, *values.shape[1:])
+        return effects[:, 0] if values.ndim == 1 else effects
 
     def residuals(self, values: Floats) -> Floats:
         """What the effects leave of the values."""

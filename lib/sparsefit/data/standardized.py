@@ -5,7 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from sparsefit.data.absorption import Absorption, center_effects
+from sparsefit.data.absorption import (
+    LikelihoodAbsorption,
+    LinearAbsorption,
+    is_absorbable,
+    with_new_levels,
+)
 from sparsefit.data.designs import GramDesign, RowDesign
 from sparsefit.data.moments import Moments, moments_of
 from sparsefit.data.rows import Rows
@@ -43,9 +48,9 @@ def standardized(
     source: Source, settings: Settings, n_alphas: int = N_ALPHAS, known: Source | None = None
 ) -> "Standardized":
     """The design of some data. ``n_alphas`` and moments already ``known`` only make it quicker."""
-    if source.schema.absorbed(settings.free):
+    if absorbed := source.schema.absorbed(settings.free):
         settings = settings._replace(fit_intercept=True)  # The levels add up to a constant.
-        if isinstance(source, Rows) and source.response.family.is_quadratic:
+        if isinstance(source, Rows) and is_absorbable(source, absorbed):
             return _WithEffects(source, settings)
     if isinstance(source, Moments):
         return _FromMoments(source, source, settings)
@@ -75,11 +80,12 @@ class Standardized(Design):
     source: Source
     means: Floats  # Of the user's columns, as far as the design has taken them out.
     dispersion = 1.0  # By which a criterion divides the deviance of a likelihood.
-    n_absorbed = 0  # The observations that fixed effects use up, beyond the intercept's one.
+    n_absorbed = 0.0  # The observations that fixed effects use up, beyond the intercept's one.
 
     def _scale(self, source: Source, settings: Settings, mean: Floats, sd: Floats) -> None:
         self.source, self.settings, self.n_obs = source, settings, source.n_obs
         self.free_columns = settings.free.nonzero()[0]
+        self.absorbed = source.schema.absorbed(settings.free)
         self.n_penalized = len(sd) - len(self.free_columns)
         self.n_spare = self.n_obs - settings.fit_intercept - len(self.free_columns)
         self._rms = sd if settings.fit_intercept else np.hypot(mean, sd)
@@ -114,11 +120,21 @@ class Standardized(Design):
 
     def held_out(self, test: Source) -> Source:
         """Data that this design has not seen, as its fits are to be judged on them."""
+        if self.absorbed and isinstance(test, Rows) and test.response.family.is_rowwise:
+            assert isinstance(self.source, Rows)
+            return with_new_levels(self.source, test, self.absorbed)
         return test
 
     def restore(self, solution: Solution) -> tuple[Indices, Floats, Floats]:
         """The columns that are ever used, their coefficients and the intercepts, in user units."""
         intercepts, free = self._free_fit(solution)
+        for category in self.absorbed:  # They average zero, which a level with no rows then gets.
+            start, shares = (
+                self.free_columns.searchsorted(category.start),
+                self.means[category.terms],
+            )
+            effects = free[:, start : start + len(shares)]
+            effects[:] = (effects - (effects @ shares)[:, None]) * (shares > 0)
         used = solution.values.any(axis=0)
         columns = solution.columns[used]
         values = solution.values.compress(used, axis=1)
@@ -164,10 +180,11 @@ class _FromRows(Standardized, RowDesign):
 class _WithEffects(Standardized, RowDesign):
     def __init__(self, source: Rows, settings: Settings) -> None:
         rows = source.weighed()
-        self._absorption = absorption = Absorption(rows, settings.free)
         self.means = rows.column_moments[0]
         self._scale(source, settings, self.means, rows.summary.sd)
-        self.n_absorbed = absorption.levels.rank - 1
+        kind = LinearAbsorption if rows.loss.is_quadratic else LikelihoodAbsorption
+        self._absorption = absorption = kind(rows, self.absorbed)
+        self.n_absorbed, self.dispersion = absorption.n_lost - 1, absorption.dispersion
         self.n_spare += np.count_nonzero(absorption.terms) - self.n_absorbed
         self._others = np.flatnonzero(settings.free & ~absorption.terms)
         job = f"Fitting {len(self._others):,} unpenalised columns"
@@ -181,10 +198,6 @@ class _WithEffects(Standardized, RowDesign):
     def signatures(self, columns: Indices, random: np.random.Generator) -> Floats:
         return super().signatures(np.arange(len(self.xy)), random)[columns]  # With no dense block.
 
-    def held_out(self, test: Source) -> Source:
-        assert isinstance(test, Rows)
-        return self._absorption.held_out(test)
-
     def _free_fit(self, solution: Solution) -> tuple[Floats, Floats]:
         others = solution.free @ self.to_free * inverse(self._rms[self._others])
         used = solution.values.any(axis=0)
@@ -192,9 +205,9 @@ class _WithEffects(Standardized, RowDesign):
         values = np.hstack((solution.values[:, used] * self.inverse_scale[columns], others))
         free = np.empty((len(values), len(self.free_columns)))
         is_level = self._absorption.terms[self.free_columns]
-        level, free[:, is_level] = self._absorption.fit(np.append(columns, self._others), values)
-        free[:, ~is_level] = others
-        return level, free
+        effects = self._absorption.fit(self.loss, np.append(columns, self._others), values)
+        free[:, is_level], free[:, ~is_level] = effects, others
+        return effects @ self.means[self._absorption.terms], free
 
 
 class _FromClasses(_FromRows, StackedDesign):
@@ -232,8 +245,7 @@ class _FromMoments(Standardized, GramDesign):
             squares, directions = spectrum(xx[np.ix_(free, free)] * np.outer(varies, varies))
             T = directions / np.sqrt(squares)
             V, u = xx[:, free] @ T, xy[free] @ T
-            if absorbed := source.schema.absorbed(settings.free):
-                n_levels = sum(len(category.levels) for category in absorbed)
+            if n_levels := sum(len(category.levels) for category in self.absorbed):
                 self.n_absorbed = max(len(u) - len(free) + n_levels, 0)
                 self.n_spare += len(free) - len(u)
             self._null_free, self._slopes = T @ u, (V * scale[:, None]) @ T.T
@@ -259,8 +271,4 @@ class _FromMoments(Standardized, GramDesign):
         level = np.full(len(solution.alphas), self._level)
         if not len(self.free_columns):
             return level, solution.free
-        free = self._null_free - solution.values @ self._slopes[solution.columns]
-        for category in self.source.schema.absorbed(self.settings.free):
-            start = self.free_columns.searchsorted(category.start)
-            center_effects(free[:, start:][:, : len(category.levels)], self.means[category.terms])
-        return level, free
+        return level, self._null_free - solution.values @ self._slopes[solution.columns]

@@ -32,7 +32,8 @@ def fold_errors(path: Path, train: Source, test: Source) -> tuple[Floats, float]
     errors = _deviance(train, test, columns, values, path.intercepts)
     mean, variance = train.column_moments
     bound = max(WILD_TOTAL * train.n / test.n, WILD_MEAN) * variance[columns]
-    if not (wild := test.column_moments[1][columns] > bound).any():
+    is_level = train.schema.terms_of(train.schema.absorbed(path.scale == 0))[columns]
+    if not (wild := (test.column_moments[1][columns] > bound) & ~is_level).any():
         return errors, 0.0
     intercepts = path.intercepts + values[..., wild] @ mean[columns[wild]]
     tamed = _deviance(train, test, columns[~wild], values[..., ~wild], intercepts)

@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from sparsefit.data.effects import Effects
+from sparsefit.data.profiled import LONGEST_STEP, Profiled
+from sparsefit.inference.absorbed import NONE, Absorbed
+from sparsefit.inference.conditional import Conditional
 from sparsefit.inference.least_squares import LeastSquares, centred_with_constant
 from sparsefit.solver.arrays import Floats
 from sparsefit.solver.losses import Loss
@@ -14,6 +18,9 @@ NEGLIGIBLE_BIAS = 0.1
 
 #: A likelihood on all terms needs this many events for each of them.
 EVENTS_PER_TERM = 2.0
+
+#: Scoring stops when a step's squared length, in standard errors, is below the first number.
+SETTLED, MOST_STEPS = 1e-8, 50
 
 
 def count_events(loss: Loss, counts: Floats | None = None) -> float:
@@ -37,6 +44,40 @@ def likelihood_fit(X: Floats, loss: Loss, intercept: bool, reduce_bias: bool) ->
         dispersion = float(np.sum(residual**2 / loss.weights) / curvature.sum()) or 1.0
     fit = linearised(X, loss, firth(loss, free, n / dispersion).eta, intercept)
     return fit if loss.has_classes else _without_empty_rows(fit, loss, curvature)
+
+
+def absorbed_fit(X: Floats, loss: Loss, absorbed: Absorbed, reduce_bias: bool) -> LeastSquares:
+    """The same beside swept fixed effects, none of which may be infinite."""
+    assert absorbed.swept is not None
+    free = _orthonormal(Effects(absorbed.swept, loss.weights).within(X), loss, False)
+    best = maximum_likelihood(profiled := Profiled(loss, absorbed.swept), free)
+    if best.is_separated:
+        best = firth(profiled, free, len(X))
+    elif reduce_bias and loss.has_classes and not (loss.y % 1).any():
+        return _conditional_fit(X, loss, absorbed)
+    assert isinstance(best.loss, Profiled)
+    return linearised(X, loss, best.loss.predictor(best.eta), False, absorbed)
+
+
+def _conditional_fit(X: Floats, loss: Loss, absorbed: Absorbed) -> LeastSquares:
+    """Condition on the largest category's totals, and take off the others' first-order bias."""
+    assert absorbed.swept is not None
+    given = Conditional(loss.y, absorbed.swept.codes[np.argmax(absorbed.swept.counts)])
+    eta = np.zeros(len(X))
+    for _ in range(MOST_STEPS):
+        chances = given.chances(eta + loss.offset)
+        curvature = given.curvature(chances)
+        weights, step = len(X) * loss.weights * curvature, (loss.y - chances) / curvature
+        fit = newton_step(X, eta + step, weights, False, absorbed)
+        step -= fit.residuals / np.sqrt(weights)
+        step = Effects(given.levels, weights).residuals(step)
+        if weights @ step**2 < SETTLED:
+            break
+        eta = eta + step * min(1.0, LONGEST_STEP / np.abs(step).max())
+    if len(absorbed.swept.codes) > 1:
+        pull = (fit.absorbed.leverage(fit.basis) - given.shares(weights)) * (0.5 - chances)
+        fit.coef += pull / np.sqrt(weights) @ fit.influence
+    return fit
 
 
 def _without_empty_rows(fit: LeastSquares, loss: Loss, curvature: Floats) -> LeastSquares:
@@ -74,19 +115,23 @@ def working_response(loss: Loss, eta: Floats) -> tuple[Floats, Floats]:
     return eta - loss.offset + residual / curvature, len(eta) * curvature
 
 
-def linearised(X: Floats, loss: Loss, eta: Floats, intercept: bool) -> LeastSquares:
+def linearised(
+    X: Floats, loss: Loss, eta: Floats, intercept: bool, absorbed: Absorbed = NONE
+) -> LeastSquares:
     """Return the fit whose predictor is eta, with the influence and residuals that hold near it."""
     response, weights = working_response(loss, eta)
-    fit = newton_step(X, response, weights, intercept)
+    fit = newton_step(X, response, weights, intercept, absorbed)
     fit.coef, fit.predictor = np.sqrt(weights) * (eta - loss.offset) @ fit.influence, eta
     fit.drop_rounding(np.sqrt(weights.sum()))
     fit.identified &= bool(loss.y.any())
     return fit
 
 
-def newton_step(X: Floats, response: Floats, weights: Floats, intercept: bool) -> LeastSquares:
+def newton_step(
+    X: Floats, response: Floats, weights: Floats, intercept: bool, absorbed: Absorbed = NONE
+) -> LeastSquares:
     """Return least squares on a working response, whose errors have a variance of one."""
-    fit = LeastSquares(X, response, intercept, weights)
+    fit = LeastSquares(X, response, intercept, weights, absorbed)
     fit.noise = 1.0, np.inf
     fit.drop_rounding(np.sqrt(weights.sum()))  # A predictor is rounded as numbers near one are.
     return fit

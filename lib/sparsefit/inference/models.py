@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsefit.inference.absorbed import NONE, Absorbed
 from sparsefit.inference.least_squares import LeastSquares
-from sparsefit.inference.likelihood import likelihood_fit
+from sparsefit.inference.likelihood import absorbed_fit, likelihood_fit
 from sparsefit.inference.linear_fit import LinearFit
 from sparsefit.solver.arrays import Floats, Indices, Mask, lazy
 from sparsefit.solver.losses import Loss
@@ -56,6 +56,8 @@ class FullModel:
     def regress(self, design: Floats, columns: Indices) -> LeastSquares:
         """Fit y to a design that starts with these columns of X."""
         loss = self.loss
+        if not loss.is_quadratic and self.absorbed.swept is not None:
+            return absorbed_fit(design, loss, self.absorbed, self.reduce_bias)
         if not loss.is_quadratic:
             return likelihood_fit(design, loss, self.intercept, self.reduce_bias)
         weights = loss.weights * len(loss.y) if self.is_weighted else None

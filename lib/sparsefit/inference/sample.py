@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sparsefit.data.absorption import FEW_LEVELS
 from sparsefit.data.categories import Category
 from sparsefit.data.effects import Effects, Levels
 from sparsefit.data.moments import Moments, rows_with
+from sparsefit.data.profiled import informative
 from sparsefit.data.rows import Rows, read_groups
 from sparsefit.data.standardized import Settings
 from sparsefit.inference.absorbed import Absorbed
@@ -65,10 +67,18 @@ class Sample:
         count = self.rows.n_obs if self._repeats else len(self.rows.y)
         way_out = "For classical errors, fit from Moments."
         require_memory(5.0 * count * (p + 1), f"A summary of {count:,.0f} x {p:,}", way_out)
-        if weights is None:
-            return np.arange(len(self.rows.y))
-        copies = weights if self._repeats else weights > 0
-        return np.repeat(np.arange(len(weights)), copies.astype(np.intp))
+        rows = np.arange(len(self.rows.y)) if weights is None else np.flatnonzero(weights)
+        if not self.rows.loss.is_quadratic and (
+            swept := self.swept(np.zeros(schema.n_features, bool))
+        ):
+            counted = self.rows.weighed()
+            if not len(rows := rows[informative(counted.loss, Levels.of(counted.X.values, swept))]):
+                raise ValueError("y does not vary within any level of the fixed effects.")
+        return (
+            rows
+            if weights is None or not self._repeats
+            else rows.repeat(weights[rows].astype(np.intp))
+        )
 
     @property
     def _repeats(self) -> bool:
@@ -105,11 +115,19 @@ class Sample:
     def swept(self, needed: Mask) -> tuple[Category, ...]:
         """The fixed effects that are too many to be columns, unless their terms are needed."""
         absorbed = self.rows.schema.absorbed(self.settings.free)
-        if not (absorbed and self.rows.loss.is_quadratic):
-            return ()
         sizes = np.array([len(c.levels) * (not needed[c.terms].any()) for c in absorbed])
-        n, totals = len(self.observations), (sizes <= sizes[:, None]) @ sizes * 1.0
+        n = self.rows.n_obs if self._repeats else len(self.rows.y)
+        totals = (sizes <= sizes[:, None]) @ sizes * 1.0
         fits = (n * totals <= MOST_VALUES) & (n * totals**2 <= MOST_WORK)
+        p = len(needed) - sum(len(category.levels) for category in absorbed)
+        if (
+            absorbed
+            and not (loss := self.rows.loss).is_quadratic
+            and count_events(loss) >= EVENTS_PER_TERM * p
+        ):
+            fits &= (
+                sizes <= FEW_LEVELS
+            )  # As in the fit. With too few events, selection needs columns.
         return tuple(category for category, stays in zip(absorbed, fits) if not stays)
 
     def model(
@@ -120,7 +138,8 @@ class Sample:
         It has no columns for the swept categories, and then no intercept either.
         """
         intercept, forced = self.settings.fit_intercept and not swept, self.settings.free
-        rows = self.rows if self.rows.weights is None else self.rows.take(self.observations)
+        is_whole = self.rows.weights is None and len(self.observations) == len(self.rows.y)
+        rows = self.rows if is_whole else self.rows.take(self.observations)
         if rows.weights is not None and not self._is_weighted:
             rows = replace(rows, weights=None)
         # Whoever names a textbook variance wants the textbook estimate, as other programs give it.
@@ -135,6 +154,13 @@ class Sample:
         rest = self._is_weighted, intercept, forced, structure, reduce_bias
         full, plain = FullModel(X, loss, *rest, absorbed=absorbed), None
         n, p = len(X) - absorbed.rank, len(forced)
+        if swept and not loss.is_quadratic:
+            if method == "high_dimensional" or count_events(loss) < EVENTS_PER_TERM * p or p >= n:
+                raise ValueError(
+                    "Beside so many fixed effects, a likelihood has intervals only from all its "
+                    "terms at once, which needs two events for each. Keep fewer columns."
+                )
+            return full
         if p + intercept <= n:
             is_wanted = method != "high_dimensional"
             if is_wanted and p + intercept < n and self._suits(full, p + intercept):

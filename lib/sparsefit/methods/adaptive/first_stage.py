@@ -153,7 +153,7 @@ def _likelihood(design: Standardized, columns: Indices, method: str, tol: float)
     events = count_events(loss, loss.weights * design.n_obs if is_counted else None)
     if method == "lasso" or (method == "auto" and events < EVENTS_PER_TERM * size):
         problem = Problem(design, L1(np.where(design.settings.free, np.inf, 1.0)), tol)
-        variance = loss.expand(rows.null_eta)[2].sum() * _dispersion(loss, rows.null_eta, 1, 0)
+        variance = loss.expand(rows.null_eta)[2].sum() * _dispersion(design, loss, rows.null_eta, 0)
         alpha = noise_level(design, problem.penalty) * variance**0.5
 
         def wanted(fit: Solution) -> float:
@@ -163,7 +163,7 @@ def _likelihood(design: Standardized, columns: Indices, method: str, tol: float)
         lasso = problem.at_noise(wanted, alpha, 0.01, limit)
         df = int(np.count_nonzero(lasso.values))
         eta = lasso.values[-1] @ rows.block(lasso.columns) + lasso.free[-1] @ rows.free
-        dispersion = _dispersion(loss, eta + loss.offset, design.n_obs, df + len(rows.free))
+        dispersion = _dispersion(design, loss, eta + loss.offset, df + len(rows.free))
         return FirstStage(problem.coefficients(lasso), dispersion, "lasso", df)
     require_memory(5.0 * len(loss.y) * size, f"A first stage on {size:,} columns", _WAY_OUT)
     block = rows.block(columns)
@@ -173,13 +173,14 @@ def _likelihood(design: Standardized, columns: Indices, method: str, tol: float)
     fit = firth(loss, T @ block, design.n_obs) if fit.is_separated else fit
     coef = np.zeros(len(design.xy))
     coef[columns] = (fit.gamma @ T)[: len(columns)]
-    return FirstStage(coef, _dispersion(loss, fit.eta, design.n_obs, len(T)), "ols", len(T))
+    return FirstStage(coef, _dispersion(design, loss, fit.eta, len(T)), "ols", len(T))
 
 
-def _dispersion(loss: Loss, eta: Floats, n: float, df: int) -> float:
+def _dispersion(design: Standardized, loss: Loss, eta: Floats, df: int) -> float:
     """Pearson's estimate of how much more counts vary than Poisson's law says."""
     _, residual, curvature = loss.expand(eta)
-    return 1.0 if loss.has_classes else float(residual**2 @ inverse(curvature)) * n / max(n - df, 1)
+    pearson = float(residual**2 @ inverse(curvature)) * design.n_obs
+    return design.dispersion if loss.has_classes else pearson / max(design.n_within - df, 1)
 
 
 def _lasso_or_ridge(design: Standardized, columns: Indices, tol: float) -> FirstStage:

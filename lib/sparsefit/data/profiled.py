@@ -1,0 +1,148 @@
+"""A likelihood at its best fixed effects, which the solver takes for one more loss."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sparsefit.data.effects import Effects, Levels
+from sparsefit.solver.arrays import Floats, Mask, Matrix, inverse
+from sparsefit.solver.hessians import Hessian
+from sparsefit.solver.losses import Binomial, Loss
+from sparsefit.solver.quadratic import WeightedQuadratic
+from sparsefit.solver.rank import whitener
+
+MOST_STEPS = 200
+
+#: Newton's method stops when a step would gain less than this share of the loss.
+SETTLED = 1e-13
+
+LONGEST_STEP = 3.0  # Far from the optimum, a step in the predictor would be absurdly long.
+
+
+def informative(loss: Loss, levels: Levels) -> Mask:
+    """The rows of no level that has only zeros, or only successes.
+
+    Such a level's effect is infinite, so its rows say nothing of any other coefficient.
+    """
+    outcomes = np.c_[loss.y > 0, (loss.y < 1) | (not isinstance(loss, Binomial))]
+    kept = np.ones(len(loss.y), dtype=bool)
+    for _ in range(len(kept)):
+        is_pure = (levels.matrix.T @ (outcomes & kept[:, None])).min(axis=1) == 0
+        kept, before = levels.matrix @ is_pure == 0, kept
+        if np.array_equal(kept, before):
+            break
+    return kept
+
+
+class Profiled(Loss):
+    """The least value of a rowwise loss over the effects. Each call starts from the last one's.
+
+    Attributes
+    ----------
+    kept : mask
+        The `informative` rows. The others have next to no weight, and no level.
+    """
+
+    is_rowwise = False
+
+    def __init__(self, loss: Loss, levels: Levels) -> None:
+        super().__init__(loss.y, loss.weights, loss.offset)
+        self.whole, self.kept = loss, informative(loss, levels)
+        self.inner, self.levels = loss, levels
+        if not self.kept.all():
+            self.inner = replace(loss, weights=loss.weights * np.where(self.kept, 1.0, 1e-100))
+            self.levels = Levels([np.where(self.kept, c, -1) for c in levels.codes], levels.sizes)
+        self._eta, self._hessian = loss.offset, Effects(self.levels, self.inner.weights)
+        level = loss.link(float(loss.weights @ loss.y))
+        self._effects = self._hessian.fit(level - loss.offset)
+        self._last: tuple[float, Floats, Hessian] | None = None
+
+    @property
+    def has_classes(self) -> bool:  # type: ignore[override]
+        return self.whole.has_classes
+
+    def start(self, free: Matrix) -> Floats:
+        return np.zeros(len(free))
+
+    def effects(self, eta: Floats) -> Floats:
+        """The best effect of each level, given the rest of the predictor."""
+        self.taylor(eta)
+        return self._effects
+
+    def predictor(self, eta: Floats) -> Floats:
+        """eta with those effects."""
+        return eta + self.levels.matrix @ self.effects(eta)
+
+    def taylor(self, eta: Floats) -> tuple[float, Floats, Hessian]:
+        if self._last is None or not np.array_equal(eta, self._eta):
+            # To first order, the effects take back their part of any change in the predictor.
+            self._effects = self._effects - self._hessian.fit(eta - self._eta)
+            self._eta, self._last = eta, self._minimize(eta)
+        return self._last
+
+    def _minimize(self, eta: Floats) -> tuple[float, Floats, Hessian]:
+        D = self.levels.matrix
+        value, residual, curvature = self.inner.expand(eta + D @ self._effects)
+        for turn in range(MOST_STEPS + 1):
+            self._hessian = Effects(self.levels, curvature)
+            step = self._hessian.fit(residual * inverse(curvature))
+            move, negligible = D @ step, SETTLED * (value + curvature.sum())
+            if (gain := move @ residual) <= negligible or turn == MOST_STEPS:
+                break
+            step *= min(1.0, LONGEST_STEP / np.abs(move).max())
+            ceiling = value + negligible
+            for halvings in range(60):
+                trial = self._effects + step / 2**halvings
+                value, residual, curvature = self.inner.expand(eta + D @ trial)
+                if value <= ceiling:
+                    break
+            self._effects = trial
+        # The last step is taken in the residual, which is then a feasible dual point.
+        return max(value - gain / 2, 0.0), residual - curvature * move, _Hessian(self._hessian)
+
+    def gap(self, eta: Floats, theta: Floats) -> float:
+        return self.inner.gap(self.predictor(eta), theta)
+
+    def rounding(self) -> float:
+        return self.whole.rounding()
+
+    def firth(self, leverage: Floats) -> Loss:
+        padded = Profiled(self.inner.firth(leverage), self.levels)
+        padded.kept, padded.whole = self.kept, self.whole
+        return padded
+
+
+class _Hessian(Hessian):
+    """The diagonal one, on what the effects leave of a vector."""
+
+    def __init__(self, effects: Effects) -> None:
+        self.diagonal, self.effects = effects.weights, effects
+
+    def clear(self, rows: Floats) -> Floats:
+        return np.ascontiguousarray(self.effects.residuals(rows.T).T) if rows.any() else rows
+
+    def times(self, v: Floats) -> Floats:
+        return self.diagonal * self.clear(v)
+
+    def root(self, rows: Floats) -> Floats:
+        return super().root(self.clear(rows))
+
+    def whitener(self, free: Matrix) -> Floats:
+        if not len(free):
+            return np.empty((0, 0))
+        return whitener(self.clear(free), self.diagonal, free**2 @ self.diagonal)
+
+    def leverage(self, free: Matrix) -> Floats:
+        return super().leverage(self.clear(free))
+
+    def quadratic(self, free: Matrix, block: Matrix) -> WeightedQuadratic:
+        return _Quadratic(self, free, len(block))
+
+
+class _Quadratic(WeightedQuadratic):
+    def __init__(self, hessian: _Hessian, free: Floats, most_columns: int) -> None:
+        super().__init__(hessian.diagonal, hessian.clear(free), most_columns)
+        self._clear = hessian.clear
+
+    def cover(self, block: Matrix) -> None:
+        super().cover(self._clear(block))
