@@ -10,13 +10,15 @@ import numpy as np
 from scipy import linalg
 
 from sparsefit.data.categories import Category, indicators
+from sparsefit.data.mismatch import reconcile
 from sparsefit.data.moments_file import check_fields, read_moments, write_moments
 from sparsefit.data.responses import Response
 from sparsefit.data.rows import Rows, read_rows
 from sparsefit.data.schema import Schema
 from sparsefit.data.storage import spread
-from sparsefit.data.tables import Names
-from sparsefit.options import require_memory
+from sparsefit.data.summary_statistics import read_summary
+from sparsefit.data.tables import Names, check_vector
+from sparsefit.options import check_number, require_memory
 from sparsefit.parallel import count_workers, run_tasks, track
 from sparsefit.solver.arrays import Floats, Indices, Matrix, inverse
 from sparsefit.solver.rank import bordered, square_root
@@ -69,6 +71,7 @@ class Moments:
     names: Names = None
     n_obs: Any = None
     categories: tuple[Category, ...] = ()
+    is_summary: bool = False
 
     response = Response()
 
@@ -113,6 +116,57 @@ class Moments:
         if not isinstance(total, Moments):
             raise ValueError("chunks is empty.")
         return total
+
+    @classmethod
+    def from_summary(
+        cls,
+        z: Any,
+        correlations: Any,
+        n: float,
+        *,
+        n_reference: float | None = None,
+        x_sd: Any = 1.0,
+        y_sd: float = 1.0,
+    ) -> "Moments":
+        """The moments behind published statistics, one for each column taken alone.
+
+        The correlations may be rounded, banded or from another sample. If they can be the study's
+        own, the result is the moments of its standardised rows. Otherwise each combination of
+        the statistics is weighted by how well the matrix accounts for it, and the errors count as
+        noise in y, so that ``yy / n`` may exceed y's variance. ``alpha="cv"`` draws its folds.
+
+        Parameters
+        ----------
+        z : array of shape (p,), or Series or dict by name
+            Each column's slope over its standard error, in a regression of y on it alone.
+        correlations : DataFrame, array or sparse matrix of shape (p, p)
+            Those among the columns, coded with the same signs as for z. One triangle is enough.
+            Zeros outside a band are taken as unknown, and are filled in.
+        n : float
+            The number of rows behind z.
+        n_reference : float, optional
+            The number behind the correlations, if they are from another sample. With fewer than
+            about 100 columns give it, since z is then too short to reveal a mismatch.
+        x_sd, y_sd : float, or for ``x_sd`` one for each column
+            Standard deviations, which put the coefficients in your units. All means are zero.
+
+        Examples
+        --------
+        >>> import numpy as np, sparsefit as sf
+        >>> correlations = 0.8 ** abs(np.subtract.outer(range(5), range(5)))
+        >>> moments = sf.Moments.from_summary([5.2, 6.3, 8.1, 6.5, 5.0], correlations, n=2000)
+        >>> sf.SlopeSelector().fit_moments(moments).discoveries_
+        [array([2])]
+        """
+        n, y_sd = check_number("n", n, 3), check_number("y_sd", y_sd, 0, strict=True)
+        error = 0.0 if n_reference is None else 1 / check_number("n_reference", n_reference, 3)
+        t, R, schema = read_summary(z, correlations)
+        x_sd = np.full(len(t), x_sd) if np.isscalar(x_sd) else schema.by_column("x_sd", x_sd)
+        if (x_sd := check_vector(x_sd, "x_sd", len(t))).min() <= 0:
+            raise ValueError(f"x_sd is not positive for column {schema.name(x_sd.argmin())}.")
+        xx, xy, yy = reconcile(t / np.hypot(t, (n - 2) ** 0.5), R, n, error)
+        xx, xy, yy = n * xx * np.outer(x_sd, x_sd), n * y_sd * xy * x_sd, n * y_sd**2 * yy
+        return cls(n, np.zeros(len(t)), 0.0, xx, xy, yy, schema.names, is_summary=True)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Moments":
@@ -187,6 +241,7 @@ class Moments:
             self.xy + other.xy + between * dx * dy,
             self.yy + other.yy + between * dy * dy,
             n_obs=self.n_obs + other.n_obs,
+            is_summary=self.is_summary or other.is_summary,
         )._named((other if self.names is None else self).schema)
 
     def __radd__(self, zero: int) -> "Moments":

@@ -17,7 +17,7 @@ FORMAT = "sparsefit-moments"
 _AXES = {"n": 0, "x_mean": 1, "y_mean": 0, "xx": 2, "xy": 1, "yy": 0, "n_obs": 0}
 
 # A release that ignores these still reads the same moments, so they need no new version.
-_OPTIONAL = ("categories",)
+_OPTIONAL = ("categories", "is_summary")
 
 
 def write_moments(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
@@ -33,6 +33,8 @@ def write_moments(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
             entries["labels"] = json.dumps(list(names), default=_plain)
     if categories := fields.get("categories"):
         entries["categories"] = json.dumps(categories, default=_plain)
+    if fields.get("is_summary"):
+        entries["is_summary"] = True
     path = Path(path)
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot save {path}: the folder {path.parent} does not exist.")
@@ -137,4 +139,6 @@ def check_fields(entries: dict[str, Any]) -> dict[str, Any]:
     for category in entries.get("categories", ()):
         if names is None or list(names[category.terms]) != category.term_names:
             raise ValueError(f"names does not list the levels of the category {category.name!r}.")
+    if "is_summary" in entries:
+        entries = entries | {"is_summary": bool(entries["is_summary"])}
     return fields | {key: entries[key] for key in _OPTIONAL if key in entries}

@@ -13,7 +13,13 @@ from sparsefit.data.standardized import N_ALPHAS, Settings, Source, Standardized
 from sparsefit.data.tables import check_vector
 from sparsefit.fitting import plots
 from sparsefit.fitting.criteria import CRITERIA, NOISE_SHARE, noise_level, size_cap
-from sparsefit.fitting.folds import Folds, folds_of_moments, folds_of_rows, make_splits
+from sparsefit.fitting.folds import (
+    Folds,
+    folds_of_moments,
+    folds_of_rows,
+    make_splits,
+    simulated_folds,
+)
 from sparsefit.fitting.path import Path
 from sparsefit.fitting.prediction import LinearModel, LinearRegressor, record_columns
 from sparsefit.fitting.problem import Regression
@@ -248,6 +254,8 @@ class PenalizedRegressor(LinearRegressor, PenalizedModel):
         parts = check_parts(moments)
         if self.alpha != "cv":
             return self._fit(sum(parts[1:], parts[0]), None)
+        if len(parts) == 1 and parts[0].is_summary:
+            return self._fit(parts[0], simulated_folds(parts[0], self.cv, self.random_state))
         if len(parts) < 2:
             raise ValueError(
                 'alpha="cv" needs a list of at least two Moments, to serve as folds. '

@@ -17,12 +17,14 @@ from sparsefit.data.rows import Rows
 from sparsefit.data.standardized import Source, suits_moments
 from sparsefit.fitting.row_order import canonical_ranks
 from sparsefit.options import check_number
-from sparsefit.solver.arrays import Floats, Indices
+from sparsefit.solver.arrays import Floats, Indices, inverse
+from sparsefit.solver.rank import spectrum
 
 Split = tuple[Indices, Indices]
 
 MOST_POOLED_FOLDS = 20  # Pooling all the other folds for each fold costs their number squared.
 MOST_SHUFFLED = 10**7  # Observations. Larger frequencies are divided by a multinomial draw.
+PRIOR_ROWS = 10  # Residual degrees of freedom that a guess at the noise is worth.
 
 
 class Folds(NamedTuple):
@@ -42,9 +44,7 @@ def make_splits(
     stands for several observations then comes back in pieces, one for each fold.
     """
     if isinstance(cv, Integral | float | str | None):
-        cv = check_number("cv", 5 if cv is None else cv, 2, integer=True)
-        if not isinstance(random_state, np.random.Generator):
-            random_state = check_random_state(random_state)
+        cv, random_state = _count(cv), _generator(random_state)
         groups = None if groups is None else pd.factorize(groups[rows.shares > 0])[0]
         rows, fold = _deal(rows.weighed(), cv, groups, random_state)
         splits = [((fold != k).nonzero()[0], (fold == k).nonzero()[0]) for k in np.unique(fold)]
@@ -133,6 +133,49 @@ def folds_of_moments(parts: list[Moments]) -> Folds:
     whole = reduce(add, parts)
     pooled = [reduce(add, parts[k::count]).aligned_with(whole) for k in range(count)]
     return Folds(whole, count, lambda k: (reduce(add, pooled[:k] + pooled[k + 1 :]), pooled[k]))
+
+
+def simulated_folds(whole: Moments, cv: Any, random_state: Any) -> Folds:
+    """Folds for summary statistics, whose rows no one has.
+
+    Each has the same correlations among the columns. Given the whole, its products with y are
+    nearly Gaussian, so they can be drawn.
+    """
+    if not isinstance(cv, Integral | None):
+        raise ValueError("Summary statistics have no rows to split. Give cv as a number of folds.")
+    count, unit = _count(cv), inverse(np.sqrt(whole.xx.diagonal()))
+    R, r = whole.xx * unit * unit[:, None], whole.xy * unit
+    values, vectors = spectrum(R)
+    y = r @ vectors / np.sqrt(values)
+    left = max(whole.yy - y @ y, 0.0)
+    # Where the columns can fit all of y, its noise is unknown, and all of it counts as noise.
+    spare = max(whole.n_obs - 1 - len(y), 0.0)
+    variance = (left + PRIOR_ROWS * whole.yy / whole.n_obs) / (spare + PRIOR_ROWS)
+    # Draws go to the columns in an order, and with signs, that the data decide.
+    marks = r + R @ r / np.pi
+    draws = _generator(random_state).standard_normal((count, len(r)))
+    draws = draws[:, np.argsort(np.argsort(np.abs(marks)))] * np.sign(marks) @ vectors
+    noise = (draws - draws.mean(axis=0)) * (variance / count) ** 0.5
+
+    def part(share: float, own: Floats) -> Moments:
+        xy = vectors @ (np.sqrt(values) * (share * y + own)) * inverse(unit)
+        sums: Any = {key: share * getattr(whole, key) for key in ("n", "n_obs", "xx", "yy")}
+        return replace(whole, xy=xy, **sums)
+
+    def split(k: int) -> tuple[Moments, Moments]:
+        train = part(share := 1 - 1 / count, -noise[k])
+        yy = share * left + np.sum((share * y - noise[k]) ** 2) / share
+        return replace(train, yy=float(yy)), part(1 / count, noise[k])
+
+    return Folds(whole, count, split)
+
+
+def _count(cv: Any) -> int:
+    return check_number("cv", 5 if cv is None else cv, 2, integer=True)
+
+
+def _generator(seed: Any) -> Any:
+    return seed if isinstance(seed, np.random.Generator) else check_random_state(seed)
 
 
 def _is_partition(splits: list[Split], n: int) -> bool:

@@ -172,8 +172,8 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
         down for outliers or unequal variances, which only rows show: leave out rare features if
         the outcome is skewed or has few cases.
 
-        All the moments must come from the same rows. With correlations from a reference panel,
-        most discoveries can be false. A warning says so if the mismatch shows, which it may not.
+        Correlations that are rounded, banded or from a reference panel must come by way of
+        `Moments.from_summary`. Otherwise most discoveries can be false.
         """
         known = self._check_parameters()
         first, *others = check_parts(moments)

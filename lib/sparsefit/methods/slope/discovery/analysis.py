@@ -71,7 +71,8 @@ def analyse_moments(moments: Moments, settings: Settings, known: KnownNoise | No
         return Evidence(np.full(len(sizes), -1))
     unit, root_n = inverse(sizes), np.sqrt(moments.n_obs)
     spectrum = Spectrum.of_products(xx * unit * unit[:, None], design.xy * unit / spread, 1.0, df)
-    warn_of_mismatch(spectrum)
+    if not moments.is_summary:
+        warn_of_mismatch(spectrum)
     return _analyse(Rotated(spectrum, root_n * sizes * design.scale, root_n * spread), known)
 
 

@@ -59,7 +59,8 @@ def warn_of_mismatch(spectrum: Spectrum) -> None:
     if np.sum(y[:-1][is_thin] ** 2) > (by_chance + THIN) * (y @ y):
         _warn(
             "These moments seem not to come from one set of rows, as when the correlations are a "
-            "reference panel's or are coarsely rounded. Most discoveries may then be false."
+            "reference panel's or are coarsely rounded. Most discoveries may then be false. "
+            "Moments.from_summary allows for that."
         )
 
 
