@@ -44,7 +44,6 @@ def test_against_cvxpy(penalty, shape, monkeypatch):
     options = {"sample_weight": w, "offset": offset, "unpenalized": [0], "alphas": [0.03]}
     options |= {} if penalty in PATHS else {"l1_ratio": ratio}
     monkeypatch.setattr(risk_sets, "MOST_FILLED", 0)  # As if the sparse matrix were large.
-    monkeypatch.setattr(risk_sets, "DENSE_ENOUGH", 2)
     for stored, tol in (X, 1e-9), (sparse.csr_array(X), 1e-9), (X, 1e-2):
         path = PATHS.get(penalty, sf.lasso_path)(stored, y, family="cox", tol=tol, **options)
         beta.value = path.coefs[0] * scale

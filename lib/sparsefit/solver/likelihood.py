@@ -16,6 +16,7 @@ from sparsefit.solver.stack import Stack
 from sparsefit.solver.working_sets import Batch, WorkingSet
 
 MOST_STEPS = 200
+FORCING = 0.02  # A model is solved to this share of the gap. More would be lost in its own error.
 PATIENCE = 10  # Steps in a row that gain nothing, in the objective or the gap, before giving up.
 SLOW = 0.15  # A Hessian is kept, across alphas too, while each step cuts the gap to this share.
 
@@ -122,7 +123,7 @@ class Likelihood(WorkingSet):
             if gap > 0.9 * last_gap > 0:  # The model's own gap can understate the true one.
                 forcing = max(0.1 * forcing, 1e-6)
             last_gap = gap
-            accuracy = max(0.2 * allowed, 1e-3 * min(gap, objective) ** 2 / objective)
+            accuracy = max(0.2 * allowed, FORCING * min(gap, objective))
             point = self._newton_step(J, alpha, point, g, free_step, forcing * accuracy)
         return point, gap, theta
 

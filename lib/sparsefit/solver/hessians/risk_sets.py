@@ -3,14 +3,15 @@
 import numpy as np
 from scipy import sparse
 
-from sparsefit.solver.arrays import Floats, Indices, Matrix, as_array, lazy
-from sparsefit.solver.hessians.base import Hessian
+from sparsefit.solver.arrays import Floats, Indices, Matrix, lazy
+from sparsefit.solver.hessians.base import Hessian, ProductQuadratic
 from sparsefit.solver.kernels.risk_sets import break_sticks, carry_back, innovations
-from sparsefit.solver.quadratic import WeightedQuadratic
+from sparsefit.solver.quadratic import LARGEST_GRAM, Quadratic, WeightedQuadratic
 from sparsefit.solver.rank import inverse_root, whitener
 
-#: The exact model fills a sparse block in. It is used up to so many entries, or from this density.
-MOST_FILLED, DENSE_ENOUGH = 500_000, 0.1
+#: The exact model takes no gain from sparse columns. It is used up to so many entries, and where
+#: the columns are over this share of the rows at risk, since the bound is then far too steep.
+MOST_FILLED, CROWDED = 500_000, 0.4
 PERIODS = 16  # Otherwise the baseline hazard adapts in so many stretches of time.
 
 
@@ -18,14 +19,13 @@ class RiskSetHessian(Hessian):
     """For log hazards z. Its diagonal is each row's expected number of deaths."""
 
     def __init__(self, z: Floats, order: Indices, deaths: Floats) -> None:
-        self.order, self.deaths = order, deaths
+        self.order, self.deaths, self._places = order, deaths, np.empty_like(order)
+        self._places[order] = np.arange(len(order))
         self.share, self.rest, self.expected, self.log_hazard = break_sticks(z, order, deaths)
         super().__init__(self._by_row(self.share * self.expected))
 
     def _by_row(self, ordered: Floats) -> Floats:
-        values = np.empty_like(ordered)
-        values[..., self.order] = ordered
-        return values
+        return ordered.take(self._places, axis=-1)
 
     @lazy
     def _unit(self) -> Floats:
@@ -42,8 +42,8 @@ class RiskSetHessian(Hessian):
         return self._innovations(rows, self._unit)
 
     def times(self, v: Floats) -> Floats:
-        z = self._innovations(v[None], self._unit**2)
-        return self._by_row((z - self.share * carry_back(z, self.rest))[0])
+        z = self._innovations(np.atleast_2d(v), self._unit**2)
+        return self._by_row(z - self.share * carry_back(z, self.rest)).reshape(v.shape)
 
     def whitener(self, free: Floats) -> Floats:
         """H is blind to a constant, which is given a curvature here so that it stays put."""
@@ -66,11 +66,14 @@ class RiskSetHessian(Hessian):
         variance = (squares[:, self.order] - self._innovations(squares, self.rest))[0]
         return np.maximum([self._by_row(by_row), deaths * variance], 0.0)
 
-    def quadratic(self, free: Floats, block: Matrix) -> WeightedQuadratic:
-        size = block.shape[0] * block.shape[1]
-        if sparse.issparse(block) and size > max(MOST_FILLED, block.nnz / DENSE_ENOUGH):
-            return self._bound(free, block.shape[0])
-        return _Exact(self, free, block.shape[0])
+    def quadratic(self, free: Floats, block: Matrix) -> Quadratic:
+        m, n = block.shape
+        if not sparse.issparse(block):
+            return _Rooted(self, free, m)
+        is_crowded = CROWDED * np.count_nonzero(self.share * self.expected) < m <= LARGEST_GRAM
+        if m * n <= MOST_FILLED or is_crowded:
+            return ProductQuadratic(self, free, m)
+        return self._bound(free, m)
 
     def _bound(self, free: Floats, most_columns: int) -> WeightedQuadratic:
         """A model that keeps columns sparse: the diagonal, less a term for each period."""
@@ -85,7 +88,7 @@ class RiskSetHessian(Hessian):
         return model
 
 
-class _Exact(WeightedQuadratic):
+class _Rooted(WeightedQuadratic):
     """Least squares on the columns' innovations."""
 
     def __init__(self, H: RiskSetHessian, free: Floats, most_columns: int) -> None:
@@ -93,6 +96,6 @@ class _Exact(WeightedQuadratic):
         self.H, self.rooted = H, np.empty((0, len(H.order)))
 
     def cover(self, block: Matrix) -> None:
-        new = self.H.root(as_array(block[len(self.rooted) :]))
+        new = self.H.root(block[len(self.rooted) :])
         self.rooted = np.concatenate((self.rooted, new)) if len(self.rooted) else new
         super().cover(self.rooted)

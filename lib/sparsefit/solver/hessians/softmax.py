@@ -6,13 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from sparsefit.solver.arrays import Floats, Matrix, as_array, lazy
-from sparsefit.solver.hessians.base import Hessian
-from sparsefit.solver.kernels.gram import CoupledGram, StoredGram
-from sparsefit.solver.quadratic import Quadratic, compressed, with_room
+from sparsefit.solver.hessians.base import AT_ONCE, Hessian, ProductQuadratic
+from sparsefit.solver.kernels.gram import CoupledGram
+from sparsefit.solver.quadratic import compressed
 from sparsefit.solver.rank import inverse_root
 from sparsefit.solver.stack import Stack
 
-AT_ONCE = 2**21  # Entries of the weighted copy of a block.
 MOST_STORED = 3000  # Columns. Beyond, forming their products costs more than the steps it saves.
 
 
@@ -40,7 +39,7 @@ class SoftmaxHessian(Hessian):
     def products(self, A: Stack, B: Stack) -> Floats:
         """``A @ H @ B.T``, for a dense B."""
         out, n, roots = np.zeros((len(A), len(B))), len(self.weights), self.p * self.weights**0.5
-        step = n if sparse.issparse(A.features) else max(AT_ONCE // max(len(A), len(B), 1), 1)
+        step = n if sparse.issparse(A.features) else max(AT_ONCE // max(len(A), 1), 1024)
         same = A.classes[:, None] == B.classes
         for rows in (slice(start, start + step) for start in range(0, n, step)):
             left = A.weighted(roots, rows)
@@ -76,28 +75,21 @@ class SoftmaxHessian(Hessian):
         return _Coupled(self, free, len(block))
 
 
-class _Coupled(Quadratic):
-    """G is a stack's Gram matrix under H, with the free columns projected out."""
+class _Coupled(ProductQuadratic):
+    """It leaves the products of a large or a sparse stack unformed."""
 
-    def __init__(self, H: SoftmaxHessian, free: Stack, most_columns: int) -> None:
-        super().__init__(StoredGram(np.empty((0, 0)), np.empty(0)), 0, len(H.diagonal))
-        self.H, self.free, self.most_columns, self.T = H, free, most_columns, H.whitener(free)
-        self.V = np.empty((0, len(self.T)))
+    H: SoftmaxHessian
 
-    def cover(self, block: Stack) -> None:
-        """Extend G to a stack whose first rows are the columns that it covers already."""
-        H, m, old, n = self.H, len(block), len(self.V), len(self.H.weights)
-        new = block[old:] if old else block
-        self.V = np.concatenate((self.V, H.products(new, self.free) @ self.T.T))
-        if sparse.issparse(block.features) or m > min(max(4 * n, 400), MOST_STORED):
-            squares = as_array(block.features**2 @ H.variances.T)[block.slots, block.classes]
-            diagonal = np.maximum(squares - (self.V**2).sum(axis=1), 0.0)
-            parts: Any = block.slots, block.classes, H.p, H.means, self.V, diagonal
-            G = CoupledGram(*compressed(block.features), *parts)
-            self.enlarge(G, block.shape[1] + n + len(self.T))
+    def loadings(self, new: Stack) -> Floats:
+        return self.H.products(new, self.free) @ self.T.T
+
+    def add_products(self, new: Stack, block: Stack) -> None:
+        H, n = self.H, len(self.H.weights)
+        if not sparse.issparse(block.features) and len(block) <= min(max(4 * n, 400), MOST_STORED):
+            super().add_products(new, block)
             return
-        assert isinstance(self.G, StoredGram)
-        matrix = with_room(self.G.matrix, old, m, self.most_columns)
-        matrix[old:m, :m] = H.products(new, block) - self.V[old:] @ self.V.T
-        matrix[:old, old:m] = matrix[old:m, :old].T
-        self.enlarge(StoredGram(matrix, matrix.diagonal()[:m].copy()), m)
+        squares = as_array(block.features**2 @ H.variances.T)[block.slots, block.classes]
+        diagonal = np.maximum(squares - (self.V**2).sum(axis=1), 0.0)
+        parts: Any = block.slots, block.classes, H.p, H.means, self.V, diagonal
+        G = CoupledGram(*compressed(block.features), *parts)
+        self.enlarge(G, block.shape[1] + n + len(self.T))

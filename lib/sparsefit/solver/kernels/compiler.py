@@ -38,13 +38,13 @@ def entry_point(function: Callable[..., Any]) -> Any:
     return compiled
 
 
-def by_type(versions: dict[type, Any], default: Any = None) -> Any:
+def by_type(versions: dict[type, Any], default: Any = None, **options: Any) -> Any:
     """Make one kernel of several: the type of the first argument picks one at compile time."""
 
     def call(*arguments: Any) -> Any:
         return versions.get(type(arguments[0]), default)(*arguments)
 
-    @overload(call, strict=False, jit_options=OPTIONS)
+    @overload(call, strict=False, jit_options=OPTIONS | options)
     def choose(*types: Any) -> Any:
         return versions.get(types[0].instance_class, default).py_func
 

@@ -78,9 +78,9 @@ def _add_coupled(G: CoupledGram, j: int, delta: float, image: Floats) -> None:
     own, mean = np.uint64(k * n), np.uint64(K * n)
     if len(G.rows) == 0:
         for i in range(end - start):
-            image[own + i] += delta * G.values[start + i]
-        for i in range(end - start):
-            image[mean + i] += delta * G.values[start + i] * G.p[k, i]
+            change = delta * G.values[start + i]
+            image[own + i] += change
+            image[mean + i] += change * G.p[k, i]
     else:
         for e in range(start, end):
             image[own + G.rows[e]] += delta * G.values[e]
@@ -137,13 +137,16 @@ def _implicit_costs(G: ImplicitGram, support: int) -> tuple[float, float]:
     return column * (support + len(G.diagonal)), column * support
 
 
+# These two are inlined, since a call that passes G costs as much as a short column.
 # add_column(G, j, delta, image) follows beta[j] += delta.
 add_column = by_type(
-    {StoredGram: _add_stored, ImplicitGram: _add_implicit, CoupledGram: _add_coupled}
+    {StoredGram: _add_stored, ImplicitGram: _add_implicit, CoupledGram: _add_coupled},
+    forceinline=True,
 )
 # read_image(G, j, image) is (G @ beta)[j].
 read_image = by_type(
-    {StoredGram: _read_stored, ImplicitGram: _read_implicit, CoupledGram: _read_coupled}
+    {StoredGram: _read_stored, ImplicitGram: _read_implicit, CoupledGram: _read_coupled},
+    forceinline=True,
 )
 # costs(G, support) counts the operations in a product G @ beta, and in one row of G on the support.
 costs = by_type({StoredGram: _stored_costs}, _implicit_costs)
