@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from benchmarks.differential.agreement import compare
 from benchmarks.differential.audit import Fit, audit
 from benchmarks.differential.calls import Point, call
-from benchmarks.differential.case import Case
+from benchmarks.differential.case import CHOICES, Case
 from benchmarks.differential.optimality import Checker
 from benchmarks.differential.runner import run_trials
 from benchmarks.differential.storage import SPARSE
@@ -31,10 +31,15 @@ def test_real_tables():
     assert_agreement([table.name for table in draw_tables(4, seed=0)])
 
 
-@pytest.fixture(params=[(m, f) for m in ("Lasso", "Slope") for f in FAMILIES], ids="-".join)
+MODELS = [(m, f, 1) for m in ("Lasso", "Slope") for f in (*FAMILIES, *CHOICES)]
+
+
+@pytest.fixture(params=[*MODELS, ("Lasso", "gaussian", 0.5), ("Lasso", "cox", 0)], ids=str)
 def fit(request):
-    method, family = request.param
-    case = Case(*simulate(family=family), method, family, rule=0.02, unpenalized=(7,))
+    method, family, l1_ratio = request.param
+    X, y = simulate(family=family if family in FAMILIES else "poisson")
+    y = {"multinomial": y.clip(0, 2), "cox": np.c_[y, np.arange(60) % 3 > 0]}.get(family, y)
+    case = Case(X, y, method, family, 0.02, l1_ratio, unpenalized=(7,))
     return Fit(case, call(case))
 
 
@@ -44,11 +49,16 @@ def kinds(fit, **changes):
     return {kind for kind, _ in audit(Fit(fit.case, answer))}
 
 
+def first(fit):
+    """Picks the first class's intercept. Cox's model has none."""
+    return np.eye(fit.case.width)[0] * (fit.case.family != "cox")
+
+
 def nudged(fit, column, step):
     """Move one coefficient, and the intercept so that the mean predictor stays."""
     point, x = fit.answer.points[0], fit.case.X[:, column]
     coef = point.coef + step * (np.arange(len(point.coef)) == column)
-    return {"coef": coef, "intercept": point.intercept - step * x.mean()}
+    return {"coef": coef, "intercept": point.intercept - step * x.mean() * first(fit)}
 
 
 def test_an_honest_fit_passes(fit):
@@ -56,9 +66,8 @@ def test_an_honest_fit_passes(fit):
 
 
 def test_a_wrong_intercept_or_unpenalised_coefficient_is_found(fit):
-    assert "intercept or free columns" in kinds(
-        fit, intercept=fit.answer.points[0].intercept + 0.01
-    )
+    moved = fit.answer.points[0].intercept + 0.01 * np.eye(fit.case.width)[0]
+    assert {"intercept or free columns", "should be zero"} & kinds(fit, intercept=moved)
     assert "intercept or free columns" in kinds(fit, **nudged(fit, 7, 0.01))
 
 
@@ -80,7 +89,9 @@ def test_untrue_warnings_are_found(fit):
 
 
 def test_fits_that_differ_are_found(fit):
-    other = replace(fit.case, offset=np.linspace(0, 0.1, len(fit.case.y)))
+    other = replace(
+        fit.case, offset=np.outer(np.linspace(0, 0.1, 60), np.eye(fit.case.width)[0]).squeeze()
+    )
     assert not list(compare(fit, fit))
     assert dict(compare(fit, Fit(other, call(other)))).keys() == {"fits differ"}
 

@@ -20,31 +20,38 @@ TRANSFER_STAGES = 10
 
 def predictor(fit, point):
     case = fit.case
-    eta = case.X.astype(np.longdouble) @ point.coef + point.intercept + case.shift
-    return case.sign * eta[case.original_rows]
+    coef, level = point.coef.reshape(case.width, -1), np.reshape(point.intercept, (-1, 1))
+    eta = coef @ case.X.T.astype(np.longdouble) + level + case.shift
+    return case.sign * eta[np.ix_(case.original_classes, case.original_rows)].ravel()
 
 
 def standardized_coef(fit, point):
-    return fit.case.sign * (point.coef * fit.checker.rows.sd)[fit.case.original_columns]
+    case = fit.case
+    coef = (point.coef * fit.checker.rows.sd).reshape(case.width, -1)
+    return case.sign * coef[np.ix_(case.original_classes, case.original_columns)].ravel()
 
 
-def coefficient_distance(fits, points, curvature):
+def coefficient_distance(fits, points, root):
     """The least that the coefficients' difference can cost, or 0 if they are not unique."""
     rows = fits[0].checker.rows
-    if not rows.sd.all() or len(rows.y) <= len(rows.sd):
+    if not rows.sd.all() or len(rows.y) <= len(rows.sd) or fits[0].case.width > 1:
         return 0.0
-    Z = rows.Z * rows.scale / rows.sd
-    Z = Z - fits[0].case.fit_intercept * (curvature @ Z) / curvature.sum()
-    least = np.linalg.svd((np.sqrt(curvature)[:, None] * Z).astype(float), compute_uv=False)[-1]
+    Z, ones = root(rows.Z * rows.scale / rows.sd), root(rows.ones)
+    if fits[0].case.fit_intercept and rows.choices is None:
+        Z = Z - ones @ (ones.T @ Z) / (ones**2).sum()
+    least = np.linalg.svd(Z.astype(float), compute_uv=False)[-1] * (len(Z) >= Z.shape[1])
     first, second = map(standardized_coef, fits, points)
     return least**2 * ((first - second) ** 2).sum() / 4 if least**2 > DEPENDENT else 0.0
 
 
 def distance(fits, points, problem):
     first, second = map(predictor, fits, points)
-    curvature = np.minimum(problem.curvature(first), problem.curvature(second))
-    between = curvature @ (first - second) ** 2 / 4
-    return max(between, coefficient_distance(fits, points, curvature)) if between else 0.0
+
+    def root(A):
+        return problem.root(A, first, second)
+
+    between = (root((first - second)[:, None]) ** 2).sum() / 4
+    return max(between, coefficient_distance(fits, points, root)) if between else 0.0
 
 
 def leeway(fit, point, verdict):
@@ -75,7 +82,10 @@ def score_leeway(fit, point, verdict):
     change = 2 * np.sqrt(loss * e) + e
     if cv:
         return 2 * change
-    return rows.n * (np.log1p(change / loss) if fit.case.family == "gaussian" else 2 * change)
+    has_scale = fit.case.family == "gaussian" or (
+        fit.case.is_share and not fit.case.frequency_weights
+    )
+    return rows.n * (np.log1p(change / loss) if has_scale else 2 * change)
 
 
 def scores_tie(fits, points, verdicts):

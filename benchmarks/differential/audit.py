@@ -82,7 +82,8 @@ def check_refit(fit):
     if not fit.case.refit:
         return
     selection, final = fit.points
-    if final.coef[(selection.coef == 0) & (fit.checker.weights > 0)].any():
+    unused = np.tile(~selection.coef.reshape(fit.case.width, -1).any(axis=0), fit.case.width)
+    if final.coef[unused & (fit.checker.weights > 0)].any():
         yield "refit", "it uses a column that was not selected"
     if not fit.refit_verdict.optimal and not convergence_warnings(fit):
         kind = "not Firth's fit" if fit.refit_verdict.problem.separated else "refit"
@@ -95,8 +96,8 @@ def check_zeros(fit):
     for point in fit.points:
         if point.coef[constant | np.isinf(checker.weights)].any():
             yield "should be zero", "a constant or excluded column has a coefficient"
-        if point.intercept and not case.fit_intercept:
-            yield "should be zero", f"an intercept of {point.intercept:.3g}"
+        if np.any(point.intercept) and (case.family == "cox" or not case.fit_intercept):
+            yield "should be zero", f"an intercept of {point.intercept}"
 
 
 def check_no_counts(fit):
@@ -112,9 +113,15 @@ def check_predict(fit):
         return
     family, rows, point = fit.case.family, fit.checker.rows, fit.points[-1]
     eta = rows.predictor(point)
-    mean = families.mean(family, eta)
-    slack = families.variance(family, eta) * fit.checker.predictor_error(point)
-    error = np.abs(predicted_means(fit.case, fit.answer.model)[rows.keep] - mean)
+    slack = fit.checker.predictor_error(point)
+    if family == "multinomial":
+        eta, slack = (v.reshape(fit.case.width, -1) for v in (eta, slack))
+        mean = np.exp(eta - np.logaddexp.reduce(eta))
+        slack = 2 * mean * slack.max(axis=0)
+    else:
+        family = "gaussian" if family == "cox" else family  # It predicts eta itself.
+        mean, slack = families.mean(family, eta), families.variance(family, eta) * slack
+    error = np.abs(predicted_means(fit.case, fit.answer.model)[:, rows.keep] - mean)
     # Twice the bound, as a sparse entry may be stored in two parts.
     if not (error <= 2 * slack + 4 * EPS * np.abs(mean) + np.finfo(float).tiny).all():
         yield "predict", f"it differs from the coefficients' prediction by {error.max():.3g}"

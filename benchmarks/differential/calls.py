@@ -18,8 +18,8 @@ PATH_POSITIONS = (0, 20, 55, 99)
 
 class Point(NamedTuple):
     alpha: float
-    coef: np.ndarray
-    intercept: float
+    coef: np.ndarray  # class after class, if each has its own
+    intercept: float | np.ndarray
     gap: float
 
 
@@ -33,12 +33,12 @@ class Answer:
 
 
 def path_point(path, k):
-    return Point(path.alphas[k], path.coefs[k], path.intercepts[k], path.gaps[k])
+    return Point(path.alphas[k], path.coefs[k].ravel(), path.intercepts[k], path.gaps[k])
 
 
 def final_point(model):
     alpha, gap = getattr(model, "alpha_", 0.0), getattr(model, "gap_", 0.0)
-    return Point(alpha, np.ravel(model.coef_), np.ravel(model.intercept_)[0], gap)
+    return Point(alpha, np.ravel(model.coef_), model.intercept_, gap)
 
 
 def penalised_point(case, model):
@@ -100,6 +100,8 @@ def data_arguments(case):
 def settings(case):
     options = {"fit_intercept": case.fit_intercept, "standardize": case.standardize}
     options |= {"tol": TOL, "progress": False} | frequency_option(case)
+    if case.l1_ratio < 1:
+        options["l1_ratio"] = case.l1_ratio
     if case.unpenalized:
         options["unpenalized"] = list(case.unpenalized)
     return options
@@ -107,10 +109,10 @@ def settings(case):
 
 def estimator(case, data):
     options, name = settings(case), case.method
-    if case.family == "binomial":
+    if case.family in ("binomial", "multinomial") and not case.is_share:
         name += "Classifier"
-    elif case.family == "poisson":
-        options["family"] = "poisson"
+    elif case.family != "gaussian":
+        options["family"] = case.family
     if not case.is_transfer:
         options |= {"alpha": case.rule, "refit": case.refit}
     if "moments" not in data:
@@ -141,6 +143,6 @@ def call(case, **extras):
 def predicted_means(case, model):
     offset = {} if case.offset is None else {"offset": case.offset}
     with np.errstate(over="ignore"):  # rows of weight zero may lie far outside the data
-        if case.family == "binomial":
-            return model.predict_proba(matrix(case), **offset)[:, 1]
-        return model.predict(matrix(case), **offset)
+        if hasattr(model, "predict_proba"):
+            return model.predict_proba(matrix(case), **offset).T[-case.width :]
+        return model.predict(matrix(case), **offset)[None]

@@ -3,31 +3,37 @@
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from . import families
 from .objective import clusters, singletons
 
 
-def newton_direction(A, curvature, gradient):
+def newton_direction(root, gradient):
     """Directions without curvature get a long step, which the line search then cuts."""
-    root = (np.sqrt(curvature)[:, None] * A).astype(float)
+    root = root.astype(float)
     size = np.linalg.norm(root, axis=0)
     size[size == 0] = 1
-    _, s, Vt = np.linalg.svd(root / size, full_matrices=len(A) < A.shape[1])
+    _, s, Vt = np.linalg.svd(root / size, full_matrices=len(root) < root.shape[1])
     s = np.r_[s, np.zeros(len(Vt) - len(s))]
     return -(Vt.T @ (Vt @ (gradient / size) / np.maximum(s**2, 1e-16))) / size
 
 
 def duality_gap(problem, alpha, eta, b):
     """The gap at the residual made feasible, as a sum of terms that are each non-negative."""
-    Q, w, theta = problem.Q, problem.w, problem.residual(eta)
-    variance = families.variance(problem.family, eta)
+    Q, w, move = problem.Q, problem.w, 0 * eta
+    (theta, misfit), root = problem.dual_point(eta, move), problem.root(Q, eta)
     for _ in range(2):  # the second pass removes the rounding of a float64 factorisation
-        theta = theta + variance * (Q @ newton_direction(Q, w * variance, (w * theta) @ Q))
+        move = move - Q @ newton_direction(root, (w * theta) @ Q)
+        theta, misfit = problem.dual_point(eta, move)
     correlation = (w * theta) @ problem.Z
-    dual_norm = (np.sort(np.abs(correlation))[::-1].cumsum() / problem.lam.cumsum()).max(initial=0)
+    thresholds = problem.lam.cumsum() + np.longdouble(1e-300)  # A ridge has none.
+    dual_norm = (np.sort(np.abs(correlation))[::-1].cumsum() / thresholds).max(initial=0)
     shrink = alpha / dual_norm if dual_norm > alpha else 1
-    misfit = w @ families.divergence(problem.family, problem.y - shrink * theta, eta)
-    return misfit + alpha * problem.penalty(b) - shrink * correlation @ b
+    rest = misfit(shrink) - shrink * correlation @ b
+    if problem.ridge and alpha:  # Its conjugate is finite, so the residual also serves unshrunk.
+        excess = np.maximum(np.abs(correlation) - alpha * problem.lam, 0)
+        rest = min(
+            misfit(1) - correlation @ b + excess @ excess / (2 * alpha * problem.ridge), rest
+        )
+    return rest + alpha * problem.penalty(b)
 
 
 def face_step(problem, alpha, eta, b):
@@ -37,8 +43,10 @@ def face_step(problem, alpha, eta, b):
     members, k = np.abs(basis).sum(axis=0).astype(int), problem.Q.shape[1]
     ends = np.r_[0, problem.lam.astype(b.dtype).cumsum()][np.r_[0, members.cumsum()]]
     A = np.c_[problem.Q, problem.Z @ basis]
-    gradient = np.r_[np.zeros(k), alpha * np.diff(ends)] - (problem.w * problem.residual(eta)) @ A
-    step = newton_direction(A, problem.curvature(eta), gradient)
+    slopes = alpha * (np.diff(ends) + problem.ridge * b @ basis)
+    gradient = np.r_[np.zeros(k), slopes] - (problem.w * problem.residual(eta)) @ A
+    ridge = np.sqrt(alpha * problem.ridge) * np.eye(A.shape[1])[k:]
+    step = newton_direction(np.r_[problem.root(A, eta), ridge], gradient)
     room, closing = b @ basis / members, -step[k:]
     if not flat:
         room, closing = -np.diff(np.r_[room, 0]), -np.diff(np.r_[closing, 0])
@@ -64,6 +72,7 @@ def proximal_step(problem, alpha, eta, b):
     sizes = (np.abs(target[order]) - alpha * problem.lam / bound).astype(float)
     moved = np.zeros_like(b)
     moved[order] = isotonic_regression(sizes, increasing=False).x.clip(0) * np.sign(target[order])
+    moved /= 1 + alpha * problem.ridge / bound
     return eta + problem.Z @ (moved - b), moved
 
 

@@ -25,7 +25,7 @@ def loss(family, y, eta):
         return (y - eta) ** 2 / 2
     if family == "poisson":
         return count_loss(y, eta)
-    return y * np.logaddexp(0, -eta) + (1 - y) * np.logaddexp(0, eta)
+    return divergence(family, y, eta)
 
 
 def divergence(family, m, eta):

@@ -14,7 +14,10 @@ def separates(family, Q, y):
     if family == "gaussian" or not Q.shape[1]:
         return False
     gains = Q * (2 * y - 1)[:, None] if family == "binomial" else -Q
-    cap = np.ones(len(y)) if family == "binomial" else 1.0 * (y == 0)
+    return has_ascent(gains, 1.0 * ((y % 1 == 0) if family == "binomial" else (y == 0)))
+
+
+def has_ascent(gains, cap):
     if not cap.any():
         return False
     limits = {"A_ub": np.r_[gains, -gains], "b_ub": np.r_[cap, 0 * cap], "bounds": (None, None)}

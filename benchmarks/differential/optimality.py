@@ -51,7 +51,7 @@ class Checker:
         self.case, self.rows = case, Rows(case)
         weights = np.ones(case.X.shape[1]) if penalty_weights is None else np.array(penalty_weights)
         weights[list(case.unpenalized)] = 0
-        self.weights = weights
+        self.weights = np.tile(weights, case.width)
 
     @cached_property
     def penalised(self):
@@ -70,7 +70,7 @@ class Checker:
         problem, eta, none = self.intercept_only, self.rows.offset, np.zeros(0)
         if self.case.fit_intercept and self.case.family == "poisson":
             eta = eta + np.log(problem.w @ problem.y / (problem.w @ np.exp(eta)))
-        for _ in range(8 if self.case.family == "binomial" else 2):
+        for _ in range(2 if self.case.family in ("gaussian", "poisson") else 8):
             eta, _ = descent.descend(problem, 0, eta, none)
         return float(problem.loss(eta))
 
@@ -81,11 +81,15 @@ class Checker:
         """The objective of a refit: the selected columns, or SLOPE's clusters, go free."""
         b = np.where(self.weights > 0, selection.coef * self.rows.scale, 0)
         basis = clusters(b) if self.case.is_slope and selection.alpha > 0 else singletons(b)
+        if self.case.width > 1:  # Each feature is then refitted for every class.
+            basis = singletons(
+                np.tile(b.reshape(self.case.width, -1).any(axis=0), self.case.width) * 1
+            )
         return build(self.rows, np.c_[self.rows.Z[:, self.weights == 0], self.rows.Z @ basis])
 
     def predictor_error(self, point):
         rows = self.rows
-        size = np.abs(rows.X) @ np.abs(point.coef) + abs(point.intercept) + np.abs(rows.offset)
+        size = np.abs(rows.X) @ np.abs(point.coef) + abs(rows.level(point)) + np.abs(rows.offset)
         return (np.count_nonzero(point.coef) + 2) * EPS * (size + (self.case.family != "gaussian"))
 
     @cached_property
@@ -122,7 +126,7 @@ class Checker:
         verdict = self.measure(point, problem)
         if verdict.optimal or not problem.separated or len(problem.penalised):
             return verdict
-        # Firth's binomial objective can have several minima, and each one is accepted.
+        # Firth's objective can have several minima, and each one is accepted.
         return self.measure(
             point, with_leverages_at(self.rows, problem, self.rows.predictor(point))
         )

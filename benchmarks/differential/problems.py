@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit
 
-from .case import Case
+from .case import CHOICES, Case
 from .columns import draw_columns
 
 METHODS = ["Lasso"] * 3 + ["Slope"] * 2 + ["AdaptiveLasso", "lasso_path", "slope_path"]
@@ -52,6 +52,24 @@ def draw_response(rng, X, family, kind):
     return y.round() if rng.random() < 0.25 else y
 
 
+def draw_wider_response(rng, X, family, kind):
+    """Classes that may be tiny, times that may tie, or proportions."""
+    n, noise = len(X), kind != "exact"
+    if family == "multinomial":
+        signals = np.array([draw_signal(rng, X, kind) for _ in range(rng.integers(3, 6))])
+        y = (1.5 * signals + noise * rng.gumbel(size=signals.shape)).argmax(axis=0)
+        y[rng.permutation(n)[:8]] = [0, 0, 1, 1, 2, 2, *pick(rng, [(0, 1), (0, 9), (9, 9)])]
+        return 1.0 * np.unique(y, return_inverse=True)[1]
+    signal = draw_signal(rng, X, kind).clip(-5, 5)
+    if family == "binomial":
+        y = rng.binomial(trials := rng.integers(1, 6, n), expit(1.5 * signal)) / trials
+        y[rng.integers(n)] = 0.5
+        return y
+    death = np.exp(-signal) * rng.exponential(size=n) ** noise
+    end = np.where(rng.permutation(n) < 6, np.inf, rng.exponential(pick(rng, [0.3, 3, 1e9]), n))
+    return np.c_[np.minimum(death, end).round(pick(rng, [0, 1, 6])), death < end]
+
+
 def draw_weights(rng, n):
     return pick(rng, [None, None, None, rng.integers(1, 5, n) * 1.0, rng.lognormal(size=n)])
 
@@ -59,9 +77,13 @@ def draw_weights(rng, n):
 def draw_rule(rng, case):
     if case.is_transfer:
         return "cv"
-    number = float(pick(rng, [0, 0.003, 0.03, 0.3]) * (case.y.std() if np.ptp(case.y) else 1))
+    number = float(
+        pick(rng, [0, 0.003, 0.03, 0.3])
+        * (case.y.std() if np.ptp(case.y) and case.family not in CHOICES else 1)
+    )
     rules = [number, number, "cv", "cv", "cv", "bic", "aic", "ebic"]
-    return number if case.is_path else pick(rng, rules + ["noise"] * (case.family == "gaussian"))
+    rules += ["noise"] * (case.family == "gaussian" and case.l1_ratio == 1)
+    return number if case.is_path else pick(rng, rules)
 
 
 def with_splitter(rng, case):
@@ -69,18 +91,20 @@ def with_splitter(rng, case):
     grouped = isinstance(cv, GroupKFold) or (isinstance(cv, int) and rng.random() < 0.2)
     split = replace(case, cv=cv, groups=rng.permutation(len(case.y)) % 9 if grouped else None)
     # A training fold with one class or no counts has no fit to agree on.
-    trivial = any(np.ptp(case.y[train]) == 0 for train, _ in split.folds() or [])
+    trivial = any(np.ptp(case.y[train], axis=0).min() == 0 for train, _ in split.folds() or [])
     return case if trivial and case.family != "gaussian" else split
 
 
 def with_settings(rng, case):
     n, p = case.X.shape
+    if case.method in ("Lasso", "lasso_path"):
+        case = replace(case, l1_ratio=pick(rng, [1, 1, 1, 1, 0.9, 0.5, 0.01, 0]))
     case = replace(
         case,
         rule=draw_rule(rng, case),
         weights=draw_weights(rng, n),
-        offset=rng.normal(0, 0.4, n) if rng.random() < 0.2 else None,
-        fit_intercept=bool(rng.random() < 0.85 or not case.y.any()),
+        offset=rng.normal(0, 0.4, (n, case.width)).squeeze() if rng.random() < 0.2 else None,
+        fit_intercept=bool(rng.random() < 0.85 or not case.y.any() or case.family == "cox"),
         standardize=bool(rng.random() < 0.85),
     )
     if not case.is_transfer:
@@ -104,7 +128,10 @@ def random_case(seed):
     family = "gaussian" if method == "AdaptiveLasso" else pick(rng, FAMILIES)
     n, kind = pick(rng, [24, 32, 64, 100, 250]), pick(rng, RESPONSES)
     sources = pick(rng, [0, 1, 2]) if method == "TransLasso" else 0
+    if is_wider := method not in ("AdaptiveLasso", "TransLasso") and rng.random() < 0.3:
+        family, n = pick(rng, [*CHOICES, *CHOICES, "binomial"]), min(n, 64)
     X, names = draw_columns(rng, n * (1 + sources), wide=n < 40 and rng.random() < 0.25)
     note = f"{kind} y on {', '.join(names)}"
-    case = Case(X, draw_response(rng, X, family, kind), method, family, note=note)
-    return with_settings(rng, split_studies(rng, case, sources))
+    y = (draw_wider_response if is_wider else draw_response)(rng, X, family, kind)
+    case = Case(X, y, method, family, note=note)
+    return with_settings(rng, split_studies(rng, case, sources) if sources else case)

@@ -21,6 +21,8 @@ def warm_up():
     families = ("gaussian", "binomial", "poisson")
     for method, family, storage in itertools.product(("Lasso", "Slope"), families, ("C", "csc")):
         call(Case(X[:, 1:], 1.0 * (X[:, 0] > X[:, 1]), method, family, 0.01, storage=storage))
+        call(Case(X[:, 1:], X.argmax(axis=1), method, "multinomial", 0.01, storage=storage))
+        call(Case(X[:, 1:], X.argmax(axis=1), l1_ratio=0.5, rule=0.01, storage=storage))
 
 
 def failed(key, kind, detail):

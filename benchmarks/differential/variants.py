@@ -65,15 +65,32 @@ def labels(rng, case):
         y=1 - case.y,
         offset=None if case.offset is None else -case.offset,
         sign=-case.sign,
-        labels=pick(rng, [("case", "control"), (-1, 1), (False, True)]),
+        labels=None if case.is_share else pick(rng, [("case", "control"), (-1, 1), (False, True)]),
         sources=tuple(replace(s, y=1 - s.y) for s in case.sources),
     )
+
+
+def class_names(rng, case):
+    place = rng.permutation(case.width)
+    return replace(
+        case,
+        y=1.0 * place[case.y.astype(int)],
+        offset=None if case.offset is None else case.offset[:, np.argsort(place)],
+        classes=place[case.original_classes],
+        labels=tuple("abcdefgh"),
+    )
+
+
+def clock(rng, case):
+    """Only the order of the times matters."""
+    return replace(case, y=np.c_[np.log1p(case.y[:, 0]) + rng.integers(2), case.y[:, 1]])
 
 
 def changes(case):
     # Zero weights come first, while the rows are still in their original order.
     options = [zero_weights, row_order, column_order, weight_scale]
-    return options + [units] * case.standardize + [labels] * (case.family == "binomial")
+    own = {"binomial": [labels], "multinomial": [class_names], "cox": [clock]}
+    return options + [units] * case.standardize + own.get(case.family, [])
 
 
 def is_partition(folds, n):
@@ -107,11 +124,12 @@ def frequency_pair(rng, case):
     n = len(case.y)
     counts = rng.integers(1, 4, n)
     if case.rule == "cv" and case.folds() is None:
-        fold = np.argsort(np.argsort(case.y, kind="stable")) % 3
+        fold = np.argsort(np.argsort(case.y.reshape(n, -1)[:, -1], kind="stable")) % 3
         splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(3)]
         case = replace(case, cv=splits, groups=None)
     index = np.arange(n).repeat(counts)
     repeats = replace(take_rows(case, index), weights=None, rows=None)
+    repeats = replace(repeats, frequency_weights=case.is_share)  # Each is then one trial.
     storage = pick(rng, ["C", "csc"] + ["Moments"] * allows_moments(case))
     counted = replace(case, weights=counts * 1.0, frequency_weights=True, rows=index)
     return repeats, replace(counted, storage=storage)
