@@ -1,0 +1,1 @@
+"""Several classes, survival times, proportions and the elastic net, beside glmnet."""
