@@ -5,6 +5,7 @@ parts:
     chapters:
       - file: book/which-method
       - file: book/foundations/lasso
+      - file: book/foundations/losses
   - caption: "I. Select: SLOPE"
     chapters:
       - file: book/slope/benjamini-hochberg
