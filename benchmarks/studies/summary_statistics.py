@@ -2,7 +2,7 @@
 
 Each draw parts the mice into a study of 1,000, a reference panel of 500 and 314 to test on. The
 trait is their HDL cholesterol on chromosome 1, or is planted on another chromosome, where the
-selector can be judged too. Every estimator has its defaults.
+selector can be judged too. Estimators have their defaults.
 
     python -m benchmarks.studies.summary_statistics --data DIR
 """
@@ -23,7 +23,12 @@ RESULTS = Path(__file__).parents[1] / "results" / "summary_statistics.csv"
 PANEL, STUDY, BAND = 500, 1000, 100
 PLANTED = {"2 effects": (2, 0.3), "5 effects": (5, 0.2), "10 effects": (10, 0.5)}  # And their R².
 CHROMOSOMES = "10", "13", "14", "15", "16", "17", "18", "19", "X"
-MODELS = {"Lasso": sf.Lasso(), "Slope": sf.Slope(), "AdaptiveLasso": sf.AdaptiveLasso()}
+MODELS = {
+    "Lasso": sf.Lasso(),
+    "Slope": sf.Slope(),
+    "Lasso, BIC": sf.Lasso("bic"),
+    "AdaptiveLasso": sf.AdaptiveLasso(),
+}
 LEAST_KEPT, MOST_FDR = 0.8, 0.1
 
 
@@ -39,14 +44,18 @@ def matrices(study: np.ndarray, panel: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def judge(X: np.ndarray, y: np.ndarray, planted: np.ndarray, models: dict) -> Iterator[dict]:
+def judge(X: np.ndarray, y: np.ndarray, planted: np.ndarray) -> Iterator[dict]:
     """The rows are those of the panel, then of the study, then of the test."""
     study, test = slice(PANEL, PANEL + STUDY), slice(PANEL + STUDY, None)
     X, y = ((v - v[study].mean(axis=0)) / v[study].std(axis=0) for v in (X, y))
     r = y[study] @ X[study] / STUDY
     for name, R in matrices(X[study], X[:PANEL]).items():
         moments = sf.Moments.from_summary(r * np.sqrt((STUDY - 2) / (1 - r**2)), R, STUDY)
-        row = {key: m.fit_moments(moments).score(X[test], y[test]) for key, m in models.items()}
+        row = {
+            key: model.fit_moments(moments).score(X[test], y[test])
+            for key, model in MODELS.items()
+            if key != "Slope" or (name in ("exact", "panel") and not planted.any())  # It is slow.
+        }
         if planted.any():
             scores = score_groups(sf.SlopeSelector().fit_moments(moments).discoveries_, planted)
             row |= {"fdr": scores["group_fdp"], "power": scores["group_power"]}
@@ -58,14 +67,14 @@ def draws(mice: dict, n_splits: int, seed: int) -> Iterator[tuple]:
     for _ in range(n_splits):  # Mice with no measurement go to the panel.
         order = np.argsort(np.isfinite(hdl) + rng.random(len(hdl)))
         X = mice["X"][order][:, mice["chromosome"] == "1"]
-        yield "HDL", X, hdl[order], np.zeros(X.shape[1], bool), MODELS
+        yield "HDL", X, hdl[order], np.zeros(X.shape[1], bool)
     for trait, (count, share) in PLANTED.items():
         for chromosome in CHROMOSOMES:
             X = rng.permutation(mice["X"][:, mice["chromosome"] == chromosome])
             planted = rng.permutation(X.shape[1]) < count
             signal = X[:, planted] @ (rng.choice([-1, 1], count) / X[:, planted].std(axis=0))
             y = signal * share**0.5 / signal.std() + rng.normal(0, (1 - share) ** 0.5, len(X))
-            yield trait, X, y, planted, {key: MODELS[key] for key in ("Lasso", "AdaptiveLasso")}
+            yield trait, X, y, planted
 
 
 def main() -> None:

@@ -161,3 +161,23 @@ def test_two_levels_give_the_usual_odds_ratio():
     )
     columns = ["estimate", "ci_low", "ci_high"]
     assert_allclose(ours.loc[["smokes[yes]"], columns], plain.loc[["smokes"], columns])
+
+
+def test_the_selector_finds_levels_and_keeps_their_columns():
+    selector = sf.SlopeSelector().fit(X, Y)
+    assert set(selector.summary().query("lead").index) == {"age", "city[Paris]", "ward[9]"}
+    assert selector.transform(X).shape == (len(X), 3)
+    kept = selector.set_output(transform="pandas").transform(X)
+    pd.testing.assert_frame_equal(kept, X[["age", "city", "ward"]])
+    for method in selector, sf.Lasso("ebic"):
+        assert sf.planted_signal_check(X, method, n_signals=1, strength=4, n_draws=3).power == 1
+
+
+def test_folds_ignore_the_spelling_of_levels_when_many_rows_tie():
+    rng = np.random.default_rng(0)
+    codes, y = rng.integers(150, size=(900, 2)), rng.random(900) < 0.4
+    errors = [
+        sf.LassoClassifier(alphas=[0.02]).fit(pd.DataFrame(c).astype("category"), y).cv_results_
+        for c in (codes, rng.permutation(150)[codes])
+    ]
+    assert_allclose(errors[0]["mean_error"], errors[1]["mean_error"], rtol=1e-5)

@@ -15,6 +15,7 @@ import sparsefit as sf
 from sparsefit.data import absorption
 from sparsefit.data.effects import Effects, Levels
 from sparsefit.inference import sample
+from sparsefit.methods.slope.discovery import study
 
 SLOPES, EFFECTS = ["a", "b", "c", "d"], ["firm", "year"]
 
@@ -250,6 +251,22 @@ def test_yes_no_outcomes_get_the_conditional_logit(size):
     rows = sf.AdaptiveLassoClassifier(0.01, unpenalized="level").fit(table, y).summary()
     assert_allclose(rows["estimate"], theirs.params, atol=1e-4)
     assert_allclose(rows["std_err"], theirs.bse, rtol=0.02)
+
+
+@pytest.mark.parametrize("groups", [None, X["firm"].cat.codes // 2])
+def test_the_selector_absorbs_them(groups, monkeypatch):
+    table = X.assign(size=X["firm"].astype(float), kind=pd.Categorical(X["d"] > 1))
+    selector, y = sf.SlopeSelector(0.01, unpenalized=EFFECTS), Y + 2 * (X["d"] > 1)
+    plain = clone(selector).fit(table, y, groups)
+    monkeypatch.setattr(study, "FEW_LEVELS", 0)
+    selector.fit(table, y, groups)
+    assert selector.get_feature_names_out().tolist() == ["a", "b", "kind"]
+    assert sorted(table.columns[np.concatenate(selector.discoveries_)]) == ["a", "b", "kind"]
+    columns = ["estimate", "statistic"]
+    ours, theirs = (
+        fit.summary().loc[["a", "b", "kind[True]"], columns] for fit in (selector, plain)
+    )
+    assert_allclose(ours, theirs, rtol=1e-6)
 
 
 def test_other_families_take_a_few_effects_and_refuse_thousands():

@@ -88,10 +88,13 @@ class Rotated:
         return (y - basis @ y @ basis) * np.sqrt(variances), len(basis)
 
 
-def reconcile(r: Floats, R: Floats, n: float, error: float = 0.0) -> tuple[Floats, Floats, float]:
-    """The mean products X'X, X'y and y'y, given correlations r with y and R among the columns.
+def reconcile(
+    r: Floats, R: Floats, n: float, error: float = 0.0
+) -> tuple[Floats, Floats, float, float]:
+    """The mean products X'X, X'y and y'y, and the part of the residual that is R's doing.
 
-    ``error`` is the variance of the error in an entry of R, as far as it is known.
+    r and R are the correlations with y and among the columns. ``error`` is the variance of the
+    error in an entry of R, as far as it is known.
     """
     fit, own = _likeliest(n**0.5 * r, R, n, error)
     # An error in R, times the effects, is noise in every direction, and part of what z explains.
@@ -101,7 +104,7 @@ def reconcile(r: Floats, R: Floats, n: float, error: float = 0.0) -> tuple[Float
     may_be_exact = not own and fit.is_possible(n)
     level, excess = fit.errors(least, STRONG_DOUBT if may_be_exact else DOUBT)
     if may_be_exact and not excess.any():
-        return R, r, 1.0
+        return R, r, 1.0, 0.0
     excess *= 1 + (THIN_CAUTION - 1) * THIN / (THIN + fit.values)
     variances = np.maximum(level * fit.values + excess, least * fit.values) + ROUNDING
     weights = fit.values / variances
@@ -111,7 +114,9 @@ def reconcile(r: Floats, R: Floats, n: float, error: float = 0.0) -> tuple[Float
     weights, values = weights[kept], fit.values[kept]
     root = fit.vectors[:, kept] * np.sqrt(values * weights)
     y = fit.z[kept] * np.sqrt(weights / values)
-    return root @ root.T, root @ y / n**0.5, max((y @ y + noise * (n - len(y))) / n, 1.0)
+    residual = noise * (1 - len(y) / n)
+    yy = max(y @ y / n + residual, 1.0)
+    return root @ root.T, root @ y / n**0.5, yy, min(yy - 1, residual)
 
 
 def _likeliest(z: Floats, R: Floats, n: float, error: float) -> tuple[Rotated, float]:

@@ -52,6 +52,8 @@ class Moments:
     names : array of shape (p,) or None
     n_obs : float
         The number of observations, for criteria and tests. By default it is ``n``.
+    mismatch : float
+        The part of ``yy`` that `from_summary` added, for the errors in a correlation matrix.
 
     Examples
     --------
@@ -72,6 +74,7 @@ class Moments:
     n_obs: Any = None
     categories: tuple[Category, ...] = ()
     is_summary: bool = False
+    mismatch: float = 0.0
 
     response = Response()
 
@@ -164,9 +167,10 @@ class Moments:
         x_sd = np.full(len(t), x_sd) if np.isscalar(x_sd) else schema.by_column("x_sd", x_sd)
         if (x_sd := check_vector(x_sd, "x_sd", len(t))).min() <= 0:
             raise ValueError(f"x_sd is not positive for column {schema.name(x_sd.argmin())}.")
-        xx, xy, yy = reconcile(t / np.hypot(t, (n - 2) ** 0.5), R, n, error)
-        xx, xy, yy = n * xx * np.outer(x_sd, x_sd), n * y_sd * xy * x_sd, n * y_sd**2 * yy
-        return cls(n, np.zeros(len(t)), 0.0, xx, xy, yy, schema.names, is_summary=True)
+        xx, xy, yy, added = reconcile(t / np.hypot(t, (n - 2) ** 0.5), R, n, error)
+        sums = n * xx * np.outer(x_sd, x_sd), n * y_sd * xy * x_sd, n * y_sd**2 * yy
+        extras: Any = {"is_summary": True, "mismatch": n * y_sd**2 * added}
+        return cls(n, np.zeros(len(t)), 0.0, *sums, schema.names, **extras)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Moments":
@@ -189,6 +193,15 @@ class Moments:
     @property
     def column_moments(self) -> tuple[Floats, Floats]:
         return self.x_mean, spread(self.xx.diagonal() / self.n, self.x_mean) ** 2
+
+    def for_selection(self) -> "Moments":
+        """As a rule that charges about log n for a term should see them.
+
+        The errors of a correlation matrix do not fade as n grows, so no price could screen them
+        out. They are charged only AIC's 2, which is what they cost in prediction.
+        """
+        waived = self.mismatch * max(1 - 2 / np.log(max(self.n_obs, 2)), 0.0)
+        return replace(self, yy=self.yy - waived, mismatch=self.mismatch - waived)
 
     def aligned_with(self, other: "Moments") -> "Moments":
         """These moments, with their columns in the order of another's."""
@@ -242,6 +255,7 @@ class Moments:
             self.yy + other.yy + between * dy * dy,
             n_obs=self.n_obs + other.n_obs,
             is_summary=self.is_summary or other.is_summary,
+            mismatch=self.mismatch + other.mismatch,
         )._named((other if self.names is None else self).schema)
 
     def __radd__(self, zero: int) -> "Moments":

@@ -17,7 +17,7 @@ FORMAT = "sparsefit-moments"
 _AXES = {"n": 0, "x_mean": 1, "y_mean": 0, "xx": 2, "xy": 1, "yy": 0, "n_obs": 0}
 
 # A release that ignores these still reads the same moments, so they need no new version.
-_OPTIONAL = ("categories", "is_summary")
+_OPTIONAL = ("categories", "is_summary", "mismatch")
 
 
 def write_moments(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
@@ -34,7 +34,7 @@ def write_moments(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
     if categories := fields.get("categories"):
         entries["categories"] = json.dumps(categories, default=_plain)
     if fields.get("is_summary"):
-        entries["is_summary"] = True
+        entries["mismatch"] = np.float64(fields["mismatch"])
     path = Path(path)
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot save {path}: the folder {path.parent} does not exist.")
@@ -59,7 +59,7 @@ def read_moments(path: str | os.PathLike[str]) -> dict[str, Any]:
     with open(path, "rb") as file:
         try:
             entries = _unpack(file)
-            return check_fields(entries | {"names": _names(entries)} | _categories(entries))
+            return check_fields(entries | {"names": _names(entries)} | _optional(entries))
         except Exception as error:  # zipfile and NumPy's parser raise a dozen kinds on bad bytes.
             raise ValueError(f"Cannot load {path} as moments: {error}") from error
 
@@ -100,10 +100,13 @@ def _names(entries: dict[str, np.ndarray]) -> Any:
     return _from_json(entries["labels"])
 
 
-def _categories(entries: dict[str, np.ndarray]) -> dict[str, Any]:
-    if "categories" not in entries:
-        return {}
-    return {"categories": tuple(Category(*row) for row in _from_json(entries["categories"]))}
+def _optional(entries: dict[str, np.ndarray]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    if "categories" in entries:
+        fields["categories"] = tuple(Category(*row) for row in _from_json(entries["categories"]))
+    if "mismatch" in entries:
+        fields |= {"is_summary": True, "mismatch": float(entries["mismatch"])}
+    return fields
 
 
 def _from_json(text: Any) -> Any:
@@ -139,6 +142,6 @@ def check_fields(entries: dict[str, Any]) -> dict[str, Any]:
     for category in entries.get("categories", ()):
         if names is None or list(names[category.terms]) != category.term_names:
             raise ValueError(f"names does not list the levels of the category {category.name!r}.")
-    if "is_summary" in entries:
-        entries = entries | {"is_summary": bool(entries["is_summary"])}
+    if not 0 <= entries.get("mismatch", 0.0) <= fields["yy"]:
+        raise ValueError("mismatch must lie between 0 and yy.")
     return fields | {key: entries[key] for key in _OPTIONAL if key in entries}

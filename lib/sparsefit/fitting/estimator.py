@@ -179,6 +179,8 @@ class PenalizedModel(TunedModel):
         return self._fit(rows, folds)
 
     def _fit(self, source: Source, folds: Folds | None) -> Self:
+        if isinstance(source, Moments) and self.alpha in ("bic", "ebic", "noise"):
+            source = source.for_selection()
         n_alphas = N_ALPHAS if self.alpha in ("cv", *CRITERIA) else 1
         problem = self._problem(source, self._free(source), n_alphas, folds and folds.whole)
         if self.refit:

@@ -7,7 +7,7 @@ from sparsefit.solver.arrays import Floats, Indices, inverse
 from sparsefit.solver.losses import Cox
 
 #: Distinct rows, and their values, up to which ties are settled by comparing all pairs of rows.
-#: Larger tables seldom have such ties, and there the order of the columns settles them.
+#: In larger tables the rows that share a column stand in for the pairs.
 MOST_ROWS, MOST_VALUES = 512, 10**6
 MOST_ROUNDS = 40
 
@@ -36,8 +36,10 @@ def canonical_ranks(rows: Rows) -> Indices:
     ranks = _refine(ranks, score * (score + np.pi * y) + offset * (offset + y) + weight)
     identity = _refine(ranks, arbitrary + y)
     m = identity.max() + 1
-    if m == ranks.max() + 1 or m > min(MOST_ROWS, MOST_VALUES / len(sd)):
+    if m == ranks.max() + 1:
         return identity
+    if m > min(MOST_ROWS, MOST_VALUES / len(sd)):
+        return _refine(_by_columns(ranks, rows), arbitrary + y)
     first = np.unique(identity, return_index=True)[1]
     Z = np.c_[(X.take(first).dense() - mean) * unit, np.pi * y[first]]
     return _by_pairs(ranks[first], np.sin(1 + Z @ Z.T) * np.bincount(identity, w))[identity]
@@ -58,6 +60,19 @@ def _outcome(rows: Rows) -> Floats:
     else:
         return rows.centered_y[1]
     return y - w @ y
+
+
+def _by_columns(ranks: Indices, rows: Rows) -> Indices:
+    """Tell rows apart by the ranks of the others in their columns, as many small levels need."""
+    (X, _, mean, sd), w = rows.summary, rows.shares
+    for _ in range(MOST_ROUNDS):
+        marks = np.sin(ranks + 1)
+        direction = np.sin(20 * X.correlate((w * (marks - w @ marks))[None])[0] * inverse(sd))
+        direction *= inverse(sd)
+        ranks, before = _refine(ranks, 1 + X.values @ direction - direction @ mean), ranks
+        if ranks.max() == before.max():
+            break
+    return ranks
 
 
 def _by_pairs(ranks: Indices, likeness: Floats) -> Indices:

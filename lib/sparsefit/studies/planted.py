@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
 from sparsefit.data.rows import read_groups
-from sparsefit.data.schema import Schema
-from sparsefit.data.tables import check_matrix
+from sparsefit.data.schema import read_table
+from sparsefit.data.tables import check_finite
 from sparsefit.fitting.plots import axes, literal, show_any_script
 from sparsefit.methods.slope.selector import SlopeSelector
 from sparsefit.options import check_number
@@ -188,9 +188,10 @@ def planted_signal_check(
             f"not {selector!r}."
         )
     last = _last_step(selector)
-    matrix, names = check_matrix(X)
+    matrix, schema = read_table(X)
+    check_finite(matrix, schema.names)
     covariates = getattr(last, "unpenalized", None)
-    counted = ~Schema(names, matrix.shape[1]).select("unpenalized", covariates)
+    counted = ~schema.select("unpenalized", covariates)
     spread = matrix.max(axis=0) - matrix.min(axis=0)
     candidates = np.flatnonzero(counted & (_dense(spread).ravel() > 0))
     if n_signals is None:
@@ -207,7 +208,7 @@ def planted_signal_check(
         plant_signals, matrix, n_signals, strength, noise_df=noise_df, among=candidates,
         background=background, groups=groups, cluster_share=cluster_share, case_share=case_share,
     )  # fmt: skip
-    draw = partial(_draw, plant, partial(_selection, selector, X, groups), counted)
+    draw = partial(_draw, plant, partial(_selection, selector, X, groups), counted, schema.owners)
     result = monte_carlo(draw, n_draws, random_state=random_state, n_jobs=n_jobs, progress=progress)
     return PlantedSignalResult(result.draws, getattr(last, "q", None))
 
@@ -305,12 +306,20 @@ def score_groups(discoveries: list[np.ndarray], planted: np.ndarray) -> dict[str
     }
 
 
-def _draw(plant: Any, select: Any, counted: np.ndarray, rng: np.random.Generator) -> dict:
-    y, planted = plant(rng)
-    (alone, groups), p = select(y), len(planted)
+def _draw(
+    plant: Any, select: Any, counted: np.ndarray, owners: np.ndarray, rng: np.random.Generator
+) -> dict:
+    """A signal is planted in a term, such as a level of a category, and is scored by its column."""
+    (y, planted), p = plant(rng), owners[-1] + 1
+    alone, groups = select(y)
+    if np.shape(alone) == owners.shape and np.asarray(alone).dtype == bool:
+        alone = np.bincount(owners, alone) > 0
+    planted, counted = (np.bincount(owners, terms) > 0 for terms in (planted, counted))
     mask = _as_mask(alone, p) & counted
     if groups is None:
         groups = np.flatnonzero(mask)[:, None]
+    elif p < len(owners):  # Several levels may each be a discovery.
+        groups = list(map(np.array, {tuple(sorted(group)) for group in groups}))
     else:
         _as_mask([j for group in groups for j in group], p)  # No column may be in two groups.
     return score_selection(mask, planted) | score_groups(list(groups), planted)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsefit.data.moments import Moments
 from sparsefit.data.rows import Rows
-from sparsefit.data.standardized import Standardized
+from sparsefit.data.standardized import Source, Standardized
 from sparsefit.fitting.criteria import CRITERIA, noise_level
 from sparsefit.fitting.estimator import PenalizedModel, PenalizedRegressor
 from sparsefit.fitting.folds import Folds
@@ -85,8 +85,6 @@ class _AdaptiveModel(Summarised, PenalizedModel):
         self.first_stage_coef_ = penalty.first.coef * design.inverse_scale
         self.weights_ = np.where(design.settings.free, 0.0, penalty.thresholds)
         self._settings_used = design.settings
-        if isinstance(design.source, Moments):
-            self._sample = MomentSample(design.source, design.settings)
         if self.alpha != "noise":
             return super()._search(problem, folds)
         self.sigma_ = math.sqrt(penalty.first.variance)
@@ -101,6 +99,12 @@ class _AdaptiveModel(Summarised, PenalizedModel):
         square = np.mean(sizes**2) if len(sizes) else 1.0
         threshold = self.sigma_ * noise_level(design, L1(np.ones(len(design.xy)))) / square
         return square * threshold ** (1 + self.gamma)
+
+    def _fit(self, source: Source, folds: Folds | None) -> Self:
+        super()._fit(source, folds)
+        if isinstance(source, Moments):
+            self._sample = MomentSample(source, self._settings_used)
+        return self
 
     def _fit_rows(self, rows: Rows, groups: np.ndarray | None, X: Any) -> Self:
         super()._fit_rows(rows, groups, X)

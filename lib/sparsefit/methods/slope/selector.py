@@ -19,7 +19,7 @@ from sparsefit.methods.slope.discovery.analysis import KnownNoise, analyse_momen
 from sparsefit.methods.slope.discovery.diagnostics import distinct_rows
 from sparsefit.methods.slope.discovery.evidence import Evidence
 from sparsefit.methods.slope.discovery.report import plot_discoveries, tabulate
-from sparsefit.methods.slope.discovery.study import Study
+from sparsefit.methods.slope.discovery.study import Study, with_level_numbers
 from sparsefit.options import check_number, check_option, require_memory
 from sparsefit.solver.arrays import Mask
 
@@ -57,7 +57,8 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
         that are missed add to it.
     unpenalized : list of names or positions, or a boolean mask, optional
         Covariates such as age or batch. Everything is adjusted for them. They are not
-        discoveries, so ``get_support`` and ``transform`` leave them out.
+        discoveries, so ``get_support`` and ``transform`` leave them out. A category becomes
+        fixed effects. Over 500 levels need a numeric y, and any ``groups`` must part no level.
     fit_intercept : bool, default=True
         Adjust for a constant as well.
     standardize : bool, default=True
@@ -70,7 +71,8 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
     ----------
     discoveries_ : list of arrays
         Disjoint groups of column positions, the strongest group first, and in each its lead, the
-        likeliest feature. Exact copies are always in the same group.
+        likeliest feature. Exact copies are always in the same group. Each level of a category is
+        a feature in `summary`, but here and below it counts for its column, which may so recur.
     support_ : ndarray of bool, shape (n_features,)
         The features that are discoveries by themselves. This is a list of its own at the rate
         `q`, so at the margin it may differ from the groups of one.
@@ -152,18 +154,19 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
         """
         known = self._check_parameters()
         rows = read_rows(X, y, family=self._family(y))
-        (n, p), schema = rows.X.shape, rows.schema
+        schema, groups = rows.schema, read_groups(groups, X, len(rows.y))
         covariates = schema.select("unpenalized", self.unpenalized)
+        rows, covariates, swept = with_level_numbers(rows, covariates, groups)
+        n, p = rows.X.shape
         require_memory(
             WORKING_COPIES * (n * p + min(n, p) ** 2),
             f"Selecting among {n:,} x {p:,} values",
             "Drop the rarest or least variable columns first, without looking at y.",
         )
-        groups = read_groups(groups, X, n)
         if (kept := distinct_rows(rows)) is not None:
             rows, groups = rows.take(kept), None if groups is None else groups[kept]
-        study = Study(rows, covariates, self.fit_intercept, groups)
-        return self._record(analyse_rows(study, known), schema, rows.response.classes)
+        study = Study(rows, covariates, self.fit_intercept, groups, swept)
+        return self._record(analyse_rows(study, known), schema, rows.schema, rows.response.classes)
 
     def fit_moments(self, moments: Moments | list[Moments]) -> Self:
         """Find the discoveries from summary statistics. A list of `Moments` is pooled.
@@ -180,7 +183,7 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
         pooled = sum(others, first)
         covariates = pooled.schema.select("unpenalized", self.unpenalized)
         evidence = analyse_moments(pooled, Settings(self.fit_intercept, True, covariates), known)
-        return self._record(evidence, pooled.schema, None)
+        return self._record(evidence, pooled.schema, pooled.schema, None)
 
     def summary(self) -> pd.DataFrame:
         """List the discoveries by their leads, then their other members, then other candidates.
@@ -216,9 +219,7 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
                 likeliest first. An empty list means that the evidence is merely weak.
         """
         check_is_fitted(self)
-        return tabulate(
-            self._evidence, self._found, self.proposed_, self.support_, self._schema.labels
-        )
+        return tabulate(self._evidence, self._found, *self._marks, self._terms.labels)
 
     def plot(self, ax: "Axes | None" = None, positions: Any = None) -> "Axes":
         """Plot each feature's probability of an effect along the columns, with the discoveries.
@@ -233,7 +234,7 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
             Where each feature lies, such as its base pair. A Series is matched by name.
         """
         check_is_fitted(self)
-        schema, label = self._schema, "column" if positions is None else "position"
+        schema, label = self._terms, "column" if positions is None else "position"
         positions = np.arange(schema.n_features) if positions is None else positions
         x = check_vector(schema.by_column("positions", positions), "positions", schema.n_features)
         ax = plot_discoveries(ax, x, self._evidence.inclusion, self._found, schema.labels)
@@ -256,13 +257,20 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
             raise ValueError("y holds labels, whose noise has no sigma. Leave sigma=None.")
         return "binomial" if is_text or (len(labels) == 2 and self.sigma is None) else "gaussian"
 
-    def _record(self, evidence: Evidence, schema: Schema, classes: np.ndarray | None) -> Self:
-        self._evidence, self._found = evidence, evidence.discoveries(self.q)
-        self.discoveries_ = [group.copy() for group, _ in self._found]
-        self.support_, self.proposed_ = evidence.support(self.q), evidence.proposed(self.q)
-        for group in self.discoveries_:
-            self.proposed_[group] = True
-        self.pvalues_ = np.where(self.proposed_, evidence.pvalues, 1.0)
+    def _record(
+        self, evidence: Evidence, schema: Schema, terms: Schema, classes: np.ndarray | None
+    ) -> Self:
+        """The evidence is about terms, and the attributes are about the columns of the table."""
+        self._evidence, self._found, self._terms = evidence, evidence.discoveries(self.q), terms
+        self._marks = proposed, support = evidence.proposed(self.q), evidence.support(self.q)
+        owners, starts = terms.owners, np.flatnonzero(np.diff(terms.owners, prepend=-1))
+        self.discoveries_ = [pd.unique(owners[group]) for group, _ in self._found]
+        self.support_ = np.logical_or.reduceat(support, starts)
+        for (group, _), columns in zip(self._found, self.discoveries_):
+            proposed[group] = True
+            self.support_[columns] |= len(group) > len(columns) == 1  # Levels of one category.
+        self.proposed_ = np.logical_or.reduceat(proposed, starts)
+        self.pvalues_ = np.minimum.reduceat(np.where(proposed, evidence.pvalues, 1.0), starts)
         self.sigma_ = float(self.sigma or evidence.sigma)
         self.background_ = evidence.ratio / (1 + evidence.ratio)
         self.__dict__.pop("classes_", None)

@@ -7,7 +7,7 @@ from scipy import special, stats
 
 from sparsefit.methods.slope.discovery.spectrum import LEAST_NOISE, Spectrum
 from sparsefit.methods.slope.discovery.study import Study, Whitened, orthonormal
-from sparsefit.solver.arrays import Floats, Indices, Matrix, inverse
+from sparsefit.solver.arrays import Floats, Indices, inverse
 from sparsefit.solver.rank import DEPENDENT
 
 #: The sandwich variance is forgiven this many of its standard errors. With none, its own noise
@@ -72,7 +72,7 @@ class Checker:
             else:
                 deviates.append(by_ranks(X, y, basis, df))
             if study.clusters is not None or not self.is_binary:
-                deviates.append(by_sandwich(X, z, residuals, basis, study.clusters, df))
+                deviates.append(by_sandwich(X, z, residuals, basis, study, df))
         return Tests(np.where(scales > 0, z * scales, np.nan), t, deviates[0], np.min(deviates, 0))
 
 
@@ -87,11 +87,14 @@ def by_ranks(X: Floats, y: Floats, basis: Floats, df: int) -> Floats:
 
 
 def by_sandwich(
-    X: Floats, z: Floats, residuals: Floats, basis: Floats, clusters: Matrix, df: int
+    X: Floats, z: Floats, residuals: Floats, basis: Floats, study: Study, df: int
 ) -> Floats:
     """Let each row, or each cluster, have a variance of its own, with HC3's allowance for fit."""
-    shares = X**2
-    scores = X * residuals / np.maximum(1 - np.vecdot(basis, basis)[:, None] - shares, 1e-6)
+    shares, clusters = X**2, study.clusters
+    left = 1 - np.vecdot(basis, basis)
+    if clusters is None:  # Swept effects shrink a residual, but take nothing from a cluster's sum.
+        left *= np.sqrt(1 - study.absorbed.leverage(basis[:, :0]))
+    scores = X * residuals / np.maximum(left[:, None] - shares, 1e-6)
     if clusters is not None:
         scores, shares, df = clusters @ scores, clusters @ shares, min(df, clusters.shape[0] - 1)
     variances = np.sum(scores**2, axis=0) / (1 + SLACK * np.sqrt(2 * np.sum(shares**2, axis=0)))

@@ -4,12 +4,19 @@ A yes/no outcome becomes the weighted least squares problem that approximates it
 likelihood, and clusters get a random intercept. Both are fitted beside the signals known so far.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.special import expit
 
+from sparsefit.data.absorption import FEW_LEVELS, MOST_PLAIN_LEVELS
+from sparsefit.data.effects import Effects, Levels
 from sparsefit.data.rows import Rows
+from sparsefit.data.schema import Schema
+from sparsefit.data.storage import store
+from sparsefit.inference.absorbed import NONE, Absorbed
 from sparsefit.solver.arrays import Floats, Indices, Mask, Matrix, inverse
 from sparsefit.solver.losses import Binomial
 from sparsefit.solver.rank import DEPENDENT, whitener
@@ -29,6 +36,34 @@ FEWEST_CLUSTERS = 20
 ROWS_AT_ONCE = 256  # A block of X is changed in place, which spares a copy of it all.
 
 
+def with_level_numbers(
+    rows: Rows, covariates: Mask, groups: np.ndarray | None
+) -> tuple[Rows, Mask, Indices]:
+    """Rows in which each large fixed effect is one column, that holds the number of its level.
+
+    Also return the covariates, and the positions of those columns, which `Study` sweeps out.
+    """
+    schema, absorbed = rows.schema, rows.schema.absorbed(covariates)
+    if (count := sum(len(category.levels) for category in absorbed)) <= FEW_LEVELS:
+        return rows, covariates, np.empty(0, np.intp)
+    levels = Levels.of(rows.X.values, absorbed)
+    is_nested = groups is None or Absorbed(swept=levels).spans(pd.factorize(groups)[0])
+    if rows.response.classes is not None or not is_nested:
+        if count > MOST_PLAIN_LEVELS:
+            raise ValueError(
+                f"The unpenalised categories have {count:,} levels. Over {MOST_PLAIN_LEVELS} need "
+                "a numeric y, and groups that part no level. Pass such a column as groups instead."
+            )
+        return rows, covariates, np.empty(0, np.intp)
+    kept, starts = ~schema.terms_of(absorbed), [category.start for category in absorbed]
+    kept[starts] = True
+    X, places = rows.X.dense(columns := np.flatnonzero(kept)), columns.searchsorted(starts)
+    X[:, places] = np.transpose(levels.codes)
+    rest = {c.name: c.levels for c in schema.categories if c not in absorbed}
+    rows = replace(rows, X=store(X), schema=Schema.of(schema.table.labels, rest))
+    return rows, covariates[kept], places
+
+
 class Study:
     """The rows as the selector reads them.
 
@@ -38,11 +73,21 @@ class Study:
         The constant, if there is one, and the covariates.
     clusters : sparse array of shape (n_clusters, n), or None
         Sums the rows of each cluster.
+    absorbed : Absorbed
+        The fixed effects whose levels are numbered in the ``swept`` columns.
     """
 
     def __init__(
-        self, rows: Rows, covariates: Mask, has_intercept: bool, groups: np.ndarray | None
+        self,
+        rows: Rows,
+        covariates: Mask,
+        has_intercept: bool,
+        groups: np.ndarray | None,
+        swept: Indices,
     ) -> None:
+        self.absorbed = NONE
+        if codes := [*rows.X.dense(swept).T.astype(np.intp)]:
+            self.absorbed = Absorbed(swept=Levels(codes, [own.max() + 1 for own in codes]))
         self.has_intercept, self.is_binary = has_intercept, rows.response.classes is not None
         X, _, mean, sd = rows.summary
         self._X = (X if has_intercept else rows.X).dense()
@@ -52,13 +97,13 @@ class Study:
         self.fixed = np.hstack([np.ones((n, int(has_intercept))), self.columns(covariates)])
         self.clusters: Matrix = None
         if groups is not None:
-            codes, labels = pd.factorize(groups)
+            members, labels = pd.factorize(groups)
             if len(labels) < 2:
                 raise ValueError("groups has only one label, and at least two clusters are needed.")
             if len(labels) >= FEWEST_CLUSTERS:
-                self.clusters = sparse.csr_array((np.ones(n), (codes, np.arange(n))))
+                self.clusters = sparse.csr_array((np.ones(n), (members, np.arange(n))))
             elif len(labels) < n:
-                self.fixed = np.hstack([self.fixed, np.eye(len(labels))[codes]])
+                self.fixed = np.hstack([self.fixed, np.eye(len(labels))[members]])
 
     def columns(self, chosen: Indices | Mask | slice) -> Floats:
         """A copy of some columns, centred if there is a constant."""
@@ -97,10 +142,12 @@ class Whitened:
             eta = study.log_odds(signals)
             self._roots = np.sqrt(expit(eta) * expit(-eta))[:, None]
             y = eta + np.where(y > 0, 1 / expit(eta), -1 / expit(-eta))
-        if study.clusters is not None:
+        levels, self._shrink = study.absorbed.swept, None
+        self._effects = None if levels is None else Effects(levels, np.ones(len(y)))
+        if study.clusters is not None and levels is None:  # Effects leave a cluster no intercept.
             self._shrink = self._fit_clusters(np.hstack([study.fixed, study.columns(signals)]), y)
         self.basis = orthonormal(self._decorrelate(study.fixed.copy()))
-        self.df = len(y) - self.basis.shape[1]
+        self.df = len(y) - self.basis.shape[1] - study.absorbed.rank
         self.X, self.lengths = self._clear(study.columns(slice(None)))
         unit, (length,) = self._clear(y[:, None].copy())
         self.y_unit = 1.0 if study.is_binary else float(length)
@@ -117,9 +164,12 @@ class Whitened:
         return A, lengths
 
     def _decorrelate(self, A: Floats) -> Floats:
-        """Take from each row a part of its cluster's mean, and weigh it, in place."""
-        if (clusters := self.study.clusters) is not None:
-            weights = self._roots**2
+        """Take from each row its effects or part of its cluster's mean, and weigh it, in place."""
+        if self._effects is not None:
+            for block in np.array_split(A, 8, axis=1):
+                block[:] = self._effects.within(block)
+        if self._shrink is not None:
+            clusters, weights = self.study.clusters, self._roots**2
             means = (clusters * weights.T).tocsr() @ A / (clusters @ weights)
             _subtract_product(A, clusters.T.tocsr(), self._shrink[:, None] * means)
         A *= self._roots
