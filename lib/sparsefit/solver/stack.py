@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from sparsefit.solver.arrays import Floats, Indices, Matrix, as_array
+from sparsefit.solver.kernels import stacks
 
 
 class Stack:
@@ -19,7 +19,7 @@ class Stack:
     def __init__(self, features: Matrix, slots: Indices, classes: Indices, K: int) -> None:
         self.features, self.slots, self.classes, self.K = features, slots, classes, K
         self.shape = len(slots), K * features.shape[1]
-        self._places = slots * K + classes
+        self.is_sparse = not isinstance(features, np.ndarray)
 
     @classmethod
     def repeating(cls, features: Floats, K: int) -> "Stack":
@@ -34,17 +34,25 @@ class Stack:
         return Stack(self.features, self.slots[rows], self.classes[rows], self.K)
 
     def __matmul__(self, theta: Floats) -> Floats:
-        return (self.features @ theta.reshape(self.K, -1).T).take(self._places)
+        by_class = theta.reshape(self.K, -1)
+        if self.is_sparse:
+            return (self.features @ by_class.T)[self.slots, self.classes]
+        return stacks.correlate(self.features, self.slots, self.classes, by_class)
 
     def __rmatmul__(self, beta: Floats) -> Floats:
-        table = np.zeros((self.features.shape[0], self.K))
-        table.put(self._places, beta)
-        return (table.T @ self.features).ravel()
+        if self.is_sparse:
+            table = np.zeros((self.K, self.features.shape[0]))
+            table[self.classes, self.slots] = beta
+            return (table @ self.features).ravel()
+        eta = np.zeros((self.K, self.features.shape[1]))
+        stacks.add_predictors(self.features, self.slots, self.classes, beta, eta)
+        return eta.ravel()
 
-    def weighted(self, weights: Floats, rows: slice = slice(None)) -> Matrix:
-        """The stretch of each row that is not zero, times its class's row of weights."""
-        if not sparse.issparse(self.features):
-            return self.features[self.slots, rows] * weights[self.classes, rows]
+    def weighted(self, weights: Floats, rows: slice) -> Matrix:
+        """Each row's feature, times its class's row of weights. A sparse one comes whole."""
+        if not self.is_sparse:
+            parts = self.features, self.slots, self.classes, weights
+            return stacks.weigh(*parts, *rows.indices(weights.shape[1])[:2])
         block = self.features[self.slots]
         block.data *= weights[self.classes.repeat(np.diff(block.indptr)), block.indices]
         return block

@@ -9,7 +9,7 @@ from sparsefit.solver.kernels.gram import StoredGram
 from sparsefit.solver.quadratic import Quadratic, WeightedQuadratic, with_room
 from sparsefit.solver.rank import whitener
 
-AT_ONCE = 2**18  # Entries of a weighted copy of some columns.
+AT_ONCE = 2**17  # Entries of a weighted copy of some columns.
 
 
 class Hessian:

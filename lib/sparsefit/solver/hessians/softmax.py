@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from sparsefit.solver.arrays import Floats, Matrix, as_array, lazy
 from sparsefit.solver.hessians.base import AT_ONCE, Hessian, ProductQuadratic
@@ -26,6 +25,10 @@ class SoftmaxHessian(Hessian):
     def variances(self) -> Floats:
         return self.means * (1 - self.p)
 
+    @lazy
+    def roots(self) -> Floats:
+        return self.p * np.sqrt(self.weights)
+
     def _centered(self, rows: Floats) -> Floats:
         v = rows.reshape(*rows.shape[:-1], *self.p.shape)
         return (v - (v * self.p).sum(axis=-2, keepdims=True)).reshape(rows.shape)
@@ -38,21 +41,20 @@ class SoftmaxHessian(Hessian):
 
     def products(self, A: Stack, B: Stack) -> Floats:
         """``A @ H @ B.T``, for a dense B."""
-        out, n, roots = np.zeros((len(A), len(B))), len(self.weights), self.p * self.weights**0.5
-        step = n if sparse.issparse(A.features) else max(AT_ONCE // max(len(A), 1), 1024)
-        same = A.classes[:, None] == B.classes
+        n, (within, between) = len(self.weights), np.zeros((2, len(A), len(B)))
+        step = n if A.is_sparse else max(AT_ONCE // max(len(A), len(B), 1), 512)
         for rows in (slice(start, start + step) for start in range(0, n, step)):
-            left = A.weighted(roots, rows)
-            cross = left @ (left if A is B else B.weighted(roots, rows)).T
-            out += np.where(same, self._within(A, B, rows), -cross)
-        return out
+            left = A.weighted(self.roots, rows)
+            between -= left @ (left if A is B else B.weighted(self.roots, rows)).T
+            within += self._within(A, B, rows)
+        return np.where(A.classes[:, None] == B.classes, within, between)
 
     def _within(self, A: Stack, B: Stack, rows: slice) -> Floats:
         """The products within each class. The other entries mean nothing."""
         left = A.weighted(self.variances, rows)
-        if B.features.shape[0] <= 16 * B.K:
+        if B.features.shape[0] <= 32:
             return (left @ B.features[:, rows].T)[:, B.slots]
-        out = np.empty((len(A), len(B)))
+        out = np.zeros((len(A), len(B)))
         for k in range(B.K):
             ours, theirs = (A.classes == k).nonzero()[0], (B.classes == k).nonzero()[0]
             out[ours[:, None], theirs] = left[ours] @ B.features[B.slots[theirs], rows].T
@@ -85,7 +87,7 @@ class _Coupled(ProductQuadratic):
 
     def add_products(self, new: Stack, block: Stack) -> None:
         H, n = self.H, len(self.H.weights)
-        if not sparse.issparse(block.features) and len(block) <= min(max(4 * n, 400), MOST_STORED):
+        if not block.is_sparse and len(block) <= min(max(4 * n, 400), MOST_STORED):
             super().add_products(new, block)
             return
         squares = as_array(block.features**2 @ H.variances.T)[block.slots, block.classes]

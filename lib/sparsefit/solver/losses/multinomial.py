@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import log_softmax, softmax, xlogy
+from scipy.special import softmax, xlogy
 
 from sparsefit.solver.arrays import Floats, Matrix, lazy
 from sparsefit.solver.hessians import SoftmaxHessian
@@ -45,9 +45,10 @@ class Multinomial(Loss):
     def taylor(self, eta: Floats) -> tuple[float, Floats, SoftmaxHessian]:
         z = eta.reshape(self.counts.shape)
         z = z - z.max(axis=0)
-        p = np.exp(np.maximum(z, -LARGEST_EXPONENT))
-        p /= (sums := p.sum(axis=0))
-        value = self._totals.dot(np.log(sums)) - np.vdot(self.counts, z) - self._saturated
+        value = -np.vdot(self.counts, z) - self._saturated
+        p = np.exp(np.maximum(z, -LARGEST_EXPONENT, out=z), out=z)
+        p *= (inverse := 1 / p.sum(axis=0))
+        value -= self._totals.dot(np.log(inverse))
         H = SoftmaxHessian(p, self._totals)
         return max(float(value), 0.0), self.counts.ravel() - H.diagonal, H
 
@@ -60,7 +61,7 @@ class Multinomial(Loss):
         return max(float(implied @ np.log(implied / fitted) + (fitted - implied).sum()), 0.0)
 
     def deviance(self, etas: Floats) -> Floats:
-        return np.array([-2 * np.vdot(self.counts, log_softmax(eta, axis=0)) for eta in etas])
+        return np.array([2 * self.taylor(eta)[0] for eta in etas])
 
     def rounding(self) -> float:
         return 1e-14
