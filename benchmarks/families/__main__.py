@@ -36,7 +36,7 @@ def check_held_out(process, options):
     rows = held_out.compare(process, options.data, options.splits, options.seed)
     table, missed = record(rows, options.output / "families_held_out.csv"), []
     for name in "lasso", "slope":
-        ratio, seconds = gmean(table[name] / table["glmnet"]), table[f"{name}_seconds"].max()
+        ratio, seconds = gmean(table[f"{name}_ratio"]), table[f"{name}_seconds"].max()
         print(f"{name}: {ratio:.3f} of cv.glmnet's deviance, in at most {seconds:.1f} s.")
         missed += [f"{name}'s deviance"] * bool(ratio > MOST_RATIO)
         missed += [f"{name}'s time"] * bool(seconds > MOST_SECONDS)

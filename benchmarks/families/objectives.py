@@ -1,7 +1,6 @@
 """Objectives along whole paths, on simulated data."""
 
 import itertools
-import time
 
 import numpy as np
 from scipy import sparse
@@ -44,12 +43,11 @@ def compare(process, seed):
     """Yield a row for each path: by what share our objective is above glmnet's, at worst."""
     for family, shape, l1_ratio in itertools.product(glmnet.FAMILIES, SHAPES, L1_RATIOS):
         X, y = simulate(family, *SHAPES[shape], np.random.default_rng(seed))
-        stored, start = sparse.csc_array(X) if shape == "sparse" else X, time.process_time()
+        stored = sparse.csc_array(X) if shape == "sparse" else X
         path = sf.lasso_path(stored, y, family=family, l1_ratio=l1_ratio, standardize=False)
-        seconds = time.process_time() - start
         # Rounded, so that glmnet's stored answers are found again.
         alphas = path.alphas.astype(np.float32).astype(float)
-        their_seconds, theirs = glmnet.fit(process, family, X, y, l1_ratio, alphas)
+        _, theirs = glmnet.fit(process, family, X, y, l1_ratio, alphas)
         ours = np.concatenate((path.intercepts[..., None], path.coefs), axis=-1)
         values = np.array(
             [
@@ -61,6 +59,4 @@ def compare(process, seed):
         yield {"family": family, "shape": shape, "l1_ratio": l1_ratio, "alphas": len(excess)} | {
             "most_excess": excess.max(),
             "least_excess": excess.min(),
-            "seconds": seconds,
-            "glmnet_seconds": their_seconds,
         }
