@@ -16,7 +16,7 @@ while (length(head <- read(7))) {
     coefs <- if (length(folds)) {
       coef(fit(cv.glmnet, foldid = folds), s = "lambda.min")
     } else {
-      control <- list(thresh = 1e-9, maxit = 1e7, fdev = 0, devmax = 1)
+      control <- list(thresh = 1e-9, fdev = 0, devmax = 1)
       coef(fit(glmnet, lambda = alphas, standardize = FALSE, control = control))
     }
   ))

@@ -40,7 +40,10 @@ def objective(family, X, y, l1_ratio, alpha, fit):
 
 
 def compare(process, seed):
-    """Yield a row for each path: by what share our objective is above glmnet's, at worst."""
+    """Yield a row for each path: by what share our objective is above glmnet's, at worst.
+
+    glmnet ends a path early if it runs out of passes. ``alphas`` counts those that it solved.
+    """
     for family, shape, l1_ratio in itertools.product(glmnet.FAMILIES, SHAPES, L1_RATIOS):
         X, y = simulate(family, *SHAPES[shape], np.random.default_rng(seed))
         stored = sparse.csc_array(X) if shape == "sparse" else X

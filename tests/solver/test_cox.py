@@ -89,6 +89,11 @@ def test_a_likelihood_without_a_maximum_gives_firths_fit():
     assert np.isfinite(sf.Lasso(family="cox", unpenalized=[0]).fit(X, y).coef_).all()
 
 
+def test_separation_is_seen_when_its_margin_is_narrow():
+    x, y = np.array([0, 0, 0, 0.001, 0.5, 2]), np.c_[[1, 1, 2, 3, 3, 3], [1, 0, 1, 0, 0, 0]]
+    assert -3 < sf.Lasso(0, family="cox").fit(x[:, None], y).coef_[0] < 3
+
+
 def test_held_out_error_is_the_cross_validated_partial_likelihood():
     X, y = survival(90)
     splits, alphas, total = list(KFold(3).split(X)), [0.2, 0.02], 0

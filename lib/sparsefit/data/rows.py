@@ -162,7 +162,7 @@ def read_rows(
         raise ValueError("This fit requires y to be passed, but the target y is None.")
     values, schema = read_table(X)
     n = values.shape[0]
-    weights = None if sample_weight is None else _read_weights(sample_weight, n)
+    weights = None if sample_weight is None else read_weights(sample_weight, n)
     counted = None if weights is None else weights > 0
     response = (
         find_response(y, n, loss, wider, counted) if classes is None else Response(loss, classes)
@@ -170,7 +170,7 @@ def read_rows(
     outcome = response.read(y, n, True if counted is None else counted)
     shift = None if offset is None else response.check_offset(offset, n)
     check_aligned(X, y=y, sample_weight=sample_weight, offset=offset)
-    if shift is not None and loss.is_positive and np.ptp(shift) > WIDEST_OFFSET:
+    if shift is not None and (loss.is_positive or loss is Cox) and np.ptp(shift) > WIDEST_OFFSET:
         raise ValueError(
             f"offset runs from {shift.min():g} to {shift.max():g}, and is a logarithm. "
             "If it is an exposure, pass np.log(exposure)."
@@ -199,7 +199,7 @@ def _check_sizes(rows: Rows) -> None:
             )
 
 
-def _read_weights(sample_weight: Any, n: int) -> Floats:
+def read_weights(sample_weight: Any, n: int) -> Floats:
     if np.isscalar(sample_weight):
         sample_weight = np.full(n, sample_weight)
     weights = check_vector(sample_weight, "sample_weight", n)
@@ -214,7 +214,7 @@ def _times_trials(weights: Floats | None, trials: Floats, frequencies: bool) -> 
     """Weights that count trials. Relative ones share the trials out anew, and add none."""
     if weights is None:
         return trials
-    counts = _read_weights(weights * trials, len(trials))
+    counts = read_weights(weights * trials, len(trials))
     return counts if frequencies else counts * (trials[weights > 0].sum() / counts.sum())
 
 

@@ -10,8 +10,9 @@ from sklearn.metrics import accuracy_score, d2_tweedie_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from sparsefit.data.responses import Response
+from sparsefit.data.rows import read_weights
 from sparsefit.data.schema import Schema
-from sparsefit.data.tables import check_aligned, check_vector
+from sparsefit.data.tables import check_aligned
 from sparsefit.solver.arrays import Floats, Matrix
 from sparsefit.solver.losses import LOSSES, Cox, Loss
 
@@ -80,7 +81,7 @@ class LinearRegressor(RegressorMixin, LinearModel):
         check_aligned(X, y=y, sample_weight=sample_weight)
         mean, response = self.predict(X, offset), self._response
         n, power = len(mean), response.family.power
-        w = np.ones(n) if sample_weight is None else check_vector(sample_weight, "sample_weight", n)
+        w = read_weights(1.0 if sample_weight is None else sample_weight, n)
         trials, y = response.trials(y, n), response.read(y, n)
         if response.family is Cox:
             return Cox(y, w, np.zeros(n)).concordance(mean)

@@ -56,10 +56,11 @@ def _newton(start: FreeFit, free: Matrix) -> FreeFit:
     value, residual, H = loss.taylor(eta)
     if value + H.diagonal.sum() <= loss.rounding() and not np.ptp(loss.y):
         return start  # One class, or no counts: there is nothing to fit.
+    rank = 0
     for _ in range(MOST_STEPS):
         negligible = SETTLED * (value + H.diagonal.sum()) + 1e-5 * loss.rounding()
         T = H.whitener(free)
-        slope = T @ (free @ residual)
+        slope, rank = T @ (free @ residual), max(rank, len(T))
         step, ceiling = slope @ T, value + negligible
         move = step @ free
         reach = np.abs(move).max()
@@ -73,4 +74,5 @@ def _newton(start: FreeFit, free: Matrix) -> FreeFit:
         gamma, eta = gamma + t * step, eta + t * move
         if slope @ slope <= negligible:
             break
-    return FreeFit(loss, gamma, eta, reach > 0.5)
+    # A direction that runs away may also lose all its curvature, and so its step.
+    return FreeFit(loss, gamma, eta, reach > 0.5 or len(T) < rank)
