@@ -218,7 +218,7 @@ def test_a_likelihood_absorbs_them_too(model, family, monkeypatch):
 
 
 @pytest.mark.parametrize("family", ["poisson", "binomial"])
-def test_levels_with_one_outcome_are_left_out_and_predicted_with_caution(
+def test_levels_with_one_outcome_have_finite_effects_and_no_say_in_intervals(
     family, swept, monkeypatch
 ):
     monkeypatch.setattr(absorption, "FEW_LEVELS", 0)
@@ -228,7 +228,8 @@ def test_levels_with_one_outcome_are_left_out_and_predicted_with_caution(
     law = sm.families.Poisson() if family == "poisson" else sm.families.Binomial()
     theirs = sm.GLM(y[kept], sm.add_constant(wide), law).fit(cov_type="HC0", tol=1e-12)
     model = sf.AdaptiveLasso(0.0, family=family, unpenalized=EFFECTS).fit(X, y)
-    assert_allclose(model.coefficients()[SLOPES], theirs.params[SLOPES], atol=1e-6)
+    if family == "poisson":
+        assert_allclose(model.coefficients()[SLOPES], theirs.params[SLOPES], atol=1e-6)
     rows = model.summary(cov_type="HC0")
     assert_allclose(
         rows[["estimate", "std_err"]].T, [theirs.params[SLOPES], theirs.bse[SLOPES]], rtol=1e-5
@@ -237,6 +238,15 @@ def test_levels_with_one_outcome_are_left_out_and_predicted_with_caution(
     own, usual = (model.predict(table[zeros]) for table in (X, X.assign(firm="new")))
     assert zeros.any() and own.min() > 1e-4 and own.sum() < 0.5 * usual.sum()
     assert sf.Lasso(family=family, unpenalized=EFFECTS, cv=2).fit(X, y, groups=firm).coef_[0] > 0
+
+
+def test_yes_no_levels_with_one_outcome_get_the_pseudo_observations_of_their_dummies(monkeypatch):
+    table, y = X.drop(columns="year"), outcomes("binomial")
+    model = sf.LassoClassifier(0.01, unpenalized="firm", tol=1e-10)
+    plain = clone(model).fit(table, y)
+    monkeypatch.setattr(absorption, "FEW_LEVELS", 0)
+    assert not varied(y, "binomial").all()
+    assert_allclose(model.fit(table, y).coef_, plain.coef_, atol=1e-4)
 
 
 @pytest.mark.parametrize("size", [2, 5, 12])

@@ -40,6 +40,7 @@ def test_exact_correlations_give_the_fit_of_the_rows():
     assert_allclose(ours["std_err"], model.summary(cov_type="classical")["std_err"])
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("rho", [0.3, 0.95])
 @pytest.mark.parametrize("kind", ["rounded", "banded", "panel", "all three"])
 def test_imperfect_correlations_give_right_answers_by_default(kind, rho):
@@ -66,6 +67,11 @@ def test_a_known_panel_size_adds_the_noise_that_few_columns_cannot_show():
         sf.Moments.from_summary(Z[few], PANEL[few, few], N, n_reference=m) for m in (None, 120)
     )
     assert told.yy > 2 * N and told.yy > plain.yy
+
+
+def test_a_sign_that_disagrees_with_the_correlations_gets_a_warning():
+    with pytest.warns(UserWarning, match="opposite sign.* 1 column.* 22"):
+        sf.Moments.from_summary(np.where(np.arange(P) == 22, -Z, Z), PANEL, N)
 
 
 def test_a_band_is_completed_as_a_markov_chain_in_any_order():

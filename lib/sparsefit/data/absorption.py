@@ -7,10 +7,10 @@ from scipy import linalg
 
 from sparsefit.data.categories import Category
 from sparsefit.data.effects import Effects, Levels
-from sparsefit.data.profiled import Profiled
+from sparsefit.data.profiled import Profiled, informative
 from sparsefit.data.rows import Rows
 from sparsefit.data.storage import Dense, Storage
-from sparsefit.solver.arrays import Floats, Indices
+from sparsefit.solver.arrays import Floats, Indices, inverse
 from sparsefit.solver.losses import Binomial, Gaussian, Loss
 
 #: A likelihood is quicker with up to so many levels as plain columns. One that is no sum over rows
@@ -67,7 +67,6 @@ class Absorption:
     X: Storage
     loss: Loss
     n_lost: float
-    dispersion = 1.0
 
     def __init__(self, rows: Rows, categories: tuple[Category, ...]) -> None:
         self.rows, self.terms = rows, rows.schema.terms_of(categories)
@@ -115,14 +114,23 @@ class LinearAbsorption(Absorption):
 
 
 class LikelihoodAbsorption(Absorption):
+    """Where an effect would be infinite, counts lose its rows, and yes/no outcomes get Firth's fit.
+
+    Small levels leave the other coefficients of a count unbiased. They inflate log odds, and let
+    the columns separate the classes, which the pseudo-observations both counteract.
+    """
+
     def __init__(self, rows: Rows, categories: tuple[Category, ...]) -> None:
         super().__init__(rows, categories)
-        self.loss = loss = Profiled(rows.loss, self.levels)
-        self.X = Within(rows.summary.X, Effects(self.levels, loss.inner.weights))
-        lost = rows.n_obs * rows.shares @ ~loss.kept if rows.frequencies else np.sum(~loss.kept)
-        self.n_lost = float(lost + (rank := self.levels.take(np.flatnonzero(loss.kept)).rank))
-        if loss.has_classes:  # Effects that rest on few outcomes inflate every gain in deviance.
-            self.dispersion = 1 + rank / max(rows.n_obs - self.n_lost, 1)
+        loss, kept = rows.loss, informative(rows.loss, self.levels)
+        if isinstance(loss, Binomial) and not kept.all():
+            shares = [rows.shares * (D @ inverse(rows.shares @ D)) for D in self.levels.blocks]
+            leverage = 1 - np.prod(1 - np.array(shares), axis=0)
+            loss, kept = loss.firth(leverage / rows.n_obs), np.ones(len(kept), dtype=bool)
+        self.loss = profiled = Profiled(loss, self.levels, kept)
+        self.X = Within(rows.summary.X, Effects(profiled.levels, profiled.inner.weights))
+        lost = rows.n_obs * rows.shares @ ~kept if rows.frequencies else np.sum(~kept)
+        self.n_lost = float(lost + self.levels.take(np.flatnonzero(kept)).rank)
 
     def fit(self, loss: Loss, columns: Indices, values: Floats) -> Floats:
         assert isinstance(loss, Profiled)
@@ -130,26 +138,19 @@ class LikelihoodAbsorption(Absorption):
         return np.array([self._finite(loss, eta) for eta in etas])
 
     def _finite(self, loss: Profiled, eta: Floats) -> Floats:
-        """The effects. An infinite one becomes that of half an event more, seen and expected."""
-        effects, whole, D = loss.effects(eta).copy(), loss.whole, self.levels.matrix
+        """The effects. An infinite one comes from the counts seen and expected, plus a half."""
+        effects, D = loss.effects(eta).copy(), self.levels.transposed
         if loss.kept.all():
             return effects
-        shares = (whole.weights * loss.kept) @ D
-        if not shares.any():
-            effects[self.levels.places[0]] = (
-                whole.link(float(whole.weights @ whole.y)) - whole.weights @ eta
+        shares, counts = D @ (loss.weights * loss.kept), self.rows.n_obs * loss.weights
+        for place in self.levels.places:
+            effects[place][shares[place] == 0] = (
+                effects[place] @ shares[place] / (shares[place].sum() or 1.0)
             )
-        for place in self.levels.places * bool(shares.any()):
-            effects[place][shares[place] == 0] = np.average(effects[place], weights=shares[place])
-        counts = self.rows.n_obs * whole.weights
-        for place, own in zip(self.levels.places, self.levels.blocks):
-            trials, seen, expected = (
-                counts * [eta * 0 + 1, whole.y, whole.mean(eta + D @ effects)] @ own
-            )
-            ratio = (seen + 0.5) / (expected + 0.5)
-            if isinstance(whole, Binomial):
-                ratio *= (trials - expected + 0.5) / (trials - seen + 0.5)
-            effects[place] += np.log(ratio) * (shares[place] == 0)
+        for place in self.levels.places:
+            expected = loss.whole.mean(eta + effects @ D)
+            ratios = (D @ (counts * loss.y) + 0.5) / (D @ (counts * expected) + 0.5)
+            effects[place] += (np.log(ratios) * (shares == 0))[place]
         return effects
 
 

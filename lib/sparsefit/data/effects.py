@@ -3,9 +3,10 @@
 import itertools
 import warnings
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 from sklearn.exceptions import ConvergenceWarning
@@ -20,6 +21,12 @@ SETTLED = 1e-26
 #: Levels that need more steps than this are thinly linked, so their sparse factor is small.
 MOST_STEPS = 200
 
+MOST_DENSE_WORK = 2e7  # Operations. A system this small is factorised at once.
+
+#: The system is singular. This ridge changes only the preconditioner, and not the answer. With a
+#: smaller one, rounding error along the dependences would take over the steps.
+RIDGE = 1e-5
+
 #: A level with less than this share of its weight left is nested in the largest category.
 NESTED = 1e-10
 
@@ -31,6 +38,7 @@ class Levels:
         self.codes, self.sizes = codes, sizes
         self.blocks = [indicators(*pair).tocsr() for pair in zip(codes, sizes)]
         self.matrix = sparse.hstack(self.blocks, format="csr")
+        self.transposed = self.matrix.T
         self.counts = [np.count_nonzero(np.bincount(own + 1)[1:]) for own in codes]
         ends = list(itertools.accumulate(sizes))
         self.places = [slice(end - size, end) for end, size in zip(ends, sizes)]
@@ -74,31 +82,33 @@ class Effects:
     leave a sparse system, which conjugate gradients solve.
     """
 
-    def __init__(self, levels: Levels, weights: Floats) -> None:
-        self.levels, self.weights = levels, weights
+    def __init__(self, levels: Levels, weights: Floats, settled: float = SETTLED) -> None:
+        self.levels, self.weights, self._settled = levels, weights, settled
         self._first, self._rest, first, rest = levels.split
         self._unit = inverse(first @ weights)[:, None]
         if len(self._rest):
             weighted = rest.copy()
             weighted.data = weights.repeat(np.diff(rest.indptr))
             self._cross, self._inner = first @ weighted, rest.T @ weighted
-            totals = self._inner.diagonal()
-            left = totals - self._unit[:, 0] @ self._cross.power(2)
+            if is_small := self._cross.shape[1] ** 2 * sum(self._cross.shape) <= MOST_DENSE_WORK:
+                self._cross, self._inner = self._cross.toarray(), self._inner.toarray()
+            totals, self._across = self._inner.diagonal(), self._cross.T
+            left = totals - self._unit[:, 0] @ self._cross**2
             self._scale = inverse(left * (left > NESTED * totals))[:, None]
             self._precondition: Callable[[Floats], Floats] = self._scale.__mul__
+            if is_small:
+                self._factorise()
 
     def fit(self, values: Floats) -> Floats:
         """The effect of each level."""
         columns = values[:, None] if values.ndim == 1 else values
         weighted = np.multiply(columns, self.weights[:, None], order="C")
-        sums = self.levels.matrix.T @ weighted
+        sums = self.levels.transposed @ weighted
         effects = np.empty_like(sums)
         effects[self._first] = means = self._unit * sums[self._first]
         if len(self._rest):
-            floor = SETTLED * np.einsum("ij,ij->j", weighted, columns)
-            effects[self._rest] = rest = self._solve(
-                sums[self._rest] - self._cross.T @ means, floor
-            )
+            floor = self._settled * np.einsum("ij,ij->j", weighted, columns)
+            effects[self._rest] = rest = self._solve(sums[self._rest] - self._across @ means, floor)
             effects[self._first] -= self._unit * (self._cross @ rest)
         return effects[:, 0] if values.ndim == 1 else effects
 
@@ -130,13 +140,12 @@ class Effects:
         """Take steps of conjugate gradients in place, and tell whether they were enough."""
         direction, last = np.zeros_like(residual), np.zeros_like(floor)
         for _ in range(MOST_STEPS):
-            guess = self._precondition(residual)
-            gain = np.einsum("ij,ij->j", residual, guess)
-            gain *= gain > floor
-            if not gain.any():
+            if not (is_open := self._scale[:, 0] @ residual**2 > floor).any():
                 return True
+            guess = self._precondition(residual)
+            gain = np.einsum("ij,ij->j", residual, guess) * is_open
             direction, last = guess + gain * inverse(last) * direction, gain
-            image = self._inner @ direction - self._cross.T @ (
+            image = self._inner @ direction - self._across @ (
                 self._unit * (self._cross @ direction)
             )
             step = gain * inverse(np.einsum("ij,ij->j", direction, image))
@@ -146,8 +155,11 @@ class Effects:
 
     def _factorise(self) -> None:
         root = np.sqrt(self._scale)
-        system = self._inner - self._cross.T @ self._cross.multiply(self._unit)
-        # The system is singular. A little ridge changes only the preconditioner, not the answer.
-        system = system.multiply(root).multiply(root.T) + 1e-9 * sparse.eye_array(len(root))
-        factor = splu(system.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-        self._precondition = lambda residual: root * factor.solve(root * residual)
+        system = (self._inner - self._across @ (self._cross * self._unit)) * root * root.T
+        ridge = np.full(len(root), RIDGE)
+        if sparse.issparse(system):
+            system = (system + sparse.diags_array(ridge)).tocsc()
+            solve = splu(system, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True}).solve
+        else:
+            solve = partial(linalg.lu_solve, linalg.lu_factor(system + np.diag(ridge)))
+        self._precondition = lambda residual: root * solve(root * residual)

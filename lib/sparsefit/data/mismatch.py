@@ -6,11 +6,14 @@ So the variance is estimated as a function of l, and each direction is weighted 
 That is generalised least squares, whose moments are those of some data with the same effects.
 """
 
+import warnings
+
 import numpy as np
 from scipy import linalg
 
 from sparsefit.data.correlations import completed, denoised
-from sparsefit.solver.arrays import Floats, inverse
+from sparsefit.data.schema import Schema
+from sparsefit.solver.arrays import Floats, Indices, inverse
 from sparsefit.solver.rank import independent
 
 #: A matrix is doubted if that lowers the deviance by so much. One that could be the study's own
@@ -21,6 +24,7 @@ DOUBT, STRONG_DOUBT = 8.0, 12.0
 #: directions, and that of the entries which were filled in or come from another sample.
 THIN_CAUTION, ENTRY_CAUTION = 3.0, 2.0
 
+FLIPPED = 6.0  # Standard errors, which leave room for heavy tails.
 THIN = 0.1  # An eigenvalue below this rests on a few rows that differ.
 LEAST_WEIGHT = 0.02  # A direction that is worth less is left out.
 MOST_DIRECTIONS = 0.9  # Times the rows. More would leave no residual to show the noise.
@@ -35,7 +39,7 @@ class Rotated:
     ----------
     shapes, sizes : arrays of shape (4, p) and (4,)
         Their product is the variance. Its parts grow like l squared, for a background of tiny
-        effects; like l, for the noise; and like the root of l or not at all, for a wrong matrix.
+        effects; like l, for the noise; and not at all or like the root of l, for a wrong matrix.
     residuals : array of shape (p,)
         What the effects that stand out leave of z.
     count, cost : int and float
@@ -46,7 +50,7 @@ class Rotated:
         values, self.vectors = linalg.eigh(R, driver="evd", check_finite=False)
         self.z, self.least = scores @ self.vectors, values[0]
         self.values = values * independent(values)
-        self.shapes = (abs(values) + 1e-3 * ROUNDING) ** np.array([[2], [1], [0.5], [0]])
+        self.shapes = (abs(values) + 1e-3 * ROUNDING) ** np.array([[2], [1], [0], [0.5]])
         self.price, self.residuals = 2 * np.log(max(len(R), 20)), self.z
         for turn in range(ROUNDS):
             self.sizes = _fit_variances(self.residuals, self.shapes)[0]
@@ -64,13 +68,24 @@ class Rotated:
         """The level of the noise, if it clearly exceeds this one, and any clear excess over it."""
         rows = (self.values > 0) | (self.z**2 > ROUNDING)
         z, shapes = self.residuals[rows], self.shapes[:, rows]
-        plain = _fit_variances(z, shapes[:2], noise)[1]
-        (capped, middle), (free, least) = (_fit_variances(z, shapes, m) for m in (noise, np.inf))
-        if plain - least < doubt:
+        fits = [
+            _fit_variances(z, shapes[:k], most)
+            for k, most in [(2, noise), (3, noise), (4, noise), (4, np.inf)]
+        ]
+        deviances = np.array([deviance for _, deviance in fits])
+        if deviances[0] - deviances[-1] < doubt:
             return 0.0, np.zeros(len(self.z))
-        # Among a few columns that all matter, no effect stands out, and all would pass for noise.
-        sizes = free if self.count or middle - least > DOUBT / 4 else capped
-        return sizes[1], sizes[2:] @ self.shapes[2:]
+        # Among a few columns that all matter, no effect stands out, and all could pass for errors.
+        sizes = fits[-1 if self.count else np.argmin(deviances + 2 * np.arange(4))][0]
+        return sizes[1], sizes[2:] @ self.shapes[2 : len(sizes)]
+
+    def flipped(self) -> Indices:
+        """The columns whose z the others predict well, but with the opposite sign."""
+        precisions = 1 / (self.sizes @ self.shapes + self.values + THIN / 10)
+        root = np.sqrt(self.vectors**2 @ precisions)
+        surprise = self.vectors @ (precisions * self.z) / root
+        mended = surprise - 2 * root * (self.vectors @ self.z)
+        return np.flatnonzero(abs(surprise) > FLIPPED + 2 * abs(mended))
 
     def _without_signals(self, variances: Floats) -> tuple[Floats, int]:
         """Forward selection. Returns the residuals, and the number of effects."""
@@ -89,7 +104,7 @@ class Rotated:
 
 
 def reconcile(
-    r: Floats, R: Floats, n: float, error: float = 0.0
+    r: Floats, R: Floats, n: float, error: float, schema: Schema
 ) -> tuple[Floats, Floats, float, float]:
     """The mean products X'X, X'y and y'y, and the part of the residual that is R's doing.
 
@@ -105,6 +120,12 @@ def reconcile(
     level, excess = fit.errors(least, STRONG_DOUBT if may_be_exact else DOUBT)
     if may_be_exact and not excess.any():
         return R, r, 1.0, 0.0
+    if len(flipped := fit.flipped()):
+        warnings.warn(
+            f"z has the opposite sign to what the correlations imply in {len(flipped)} column(s), "
+            f"such as {schema.name(flipped[0])}. Check that both count the same allele or level.",
+            stacklevel=3,
+        )
     excess *= 1 + (THIN_CAUTION - 1) * THIN / (THIN + fit.values)
     variances = np.maximum(level * fit.values + excess, least * fit.values) + ROUNDING
     weights = fit.values / variances

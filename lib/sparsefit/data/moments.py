@@ -167,7 +167,7 @@ class Moments:
         x_sd = np.full(len(t), x_sd) if np.isscalar(x_sd) else schema.by_column("x_sd", x_sd)
         if (x_sd := check_vector(x_sd, "x_sd", len(t))).min() <= 0:
             raise ValueError(f"x_sd is not positive for column {schema.name(x_sd.argmin())}.")
-        xx, xy, yy, added = reconcile(t / np.hypot(t, (n - 2) ** 0.5), R, n, error)
+        xx, xy, yy, added = reconcile(t / np.hypot(t, (n - 2) ** 0.5), R, n, error, schema)
         sums = n * xx * np.outer(x_sd, x_sd), n * y_sd * xy * x_sd, n * y_sd**2 * yy
         extras: Any = {"is_summary": True, "mismatch": n * y_sd**2 * added}
         return cls(n, np.zeros(len(t)), 0.0, *sums, schema.names, **extras)

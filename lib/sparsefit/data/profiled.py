@@ -11,11 +11,13 @@ from sparsefit.solver.losses import Binomial, Loss
 from sparsefit.solver.quadratic import WeightedQuadratic
 from sparsefit.solver.rank import whitener
 
-MOST_STEPS = 200
+MOST_STEPS = 100
 
 #: Newton's method stops when a step would gain less than this share of the loss.
 SETTLED = 1e-13
 
+FLATTEST = 1e-14  # Of the mean curvature. That of separated rows would underflow.
+SEPARATED = 1e-7  # A row with less variance is fitted exactly in the limit.
 LONGEST_STEP = 3.0  # Far from the optimum, a step in the predictor would be absurdly long.
 
 
@@ -31,6 +33,12 @@ def informative(loss: Loss, levels: Levels) -> Mask:
         kept, before = levels.matrix @ is_pure == 0, kept
         if np.array_equal(kept, before):
             break
+    if len(levels.codes) > 1 and kept.any():
+        # Several effects together can pick out such rows too. A fit drives their variance to zero.
+        y = (loss.y if isinstance(loss, Binomial) else 1.0 * (loss.y > 0))[kept]
+        bare = replace(loss, y=y, weights=np.full(len(y), 1 / len(y)), offset=np.zeros(len(y)))
+        fit = Profiled(bare, levels.take(np.flatnonzero(kept)), np.ones(len(y), dtype=bool))
+        kept[kept] = len(y) * fit.expand(bare.offset)[2] > SEPARATED
     return kept
 
 
@@ -45,16 +53,15 @@ class Profiled(Loss):
 
     is_rowwise = False
 
-    def __init__(self, loss: Loss, levels: Levels) -> None:
+    def __init__(self, loss: Loss, levels: Levels, kept: Mask | None = None) -> None:
         super().__init__(loss.y, loss.weights, loss.offset)
-        self.whole, self.kept = loss, informative(loss, levels)
+        self.whole, self.kept = loss, informative(loss, levels) if kept is None else kept
         self.inner, self.levels = loss, levels
         if not self.kept.all():
             self.inner = replace(loss, weights=loss.weights * np.where(self.kept, 1.0, 1e-100))
             self.levels = Levels([np.where(self.kept, c, -1) for c in levels.codes], levels.sizes)
-        self._eta, self._hessian = loss.offset, Effects(self.levels, self.inner.weights)
-        level = loss.link(float(loss.weights @ loss.y))
-        self._effects = self._hessian.fit(level - loss.offset)
+        self._plain = self._hessian = Effects(self.levels, self.inner.weights)
+        self._eta, self._effects = loss.offset, self._afresh(loss.offset)
         self._last: tuple[float, Floats, Hessian] | None = None
 
     @property
@@ -71,25 +78,35 @@ class Profiled(Loss):
 
     def predictor(self, eta: Floats) -> Floats:
         """eta with those effects."""
-        return eta + self.levels.matrix @ self.effects(eta)
+        return eta * self.kept + self.levels.matrix @ self.effects(eta)
 
     def taylor(self, eta: Floats) -> tuple[float, Floats, Hessian]:
+        eta = eta * self.kept
         if self._last is None or not np.array_equal(eta, self._eta):
             # To first order, the effects take back their part of any change in the predictor.
             self._effects = self._effects - self._hessian.fit(eta - self._eta)
+            if np.abs(eta - self._eta).max() > LONGEST_STEP:
+                starts, D = (self._afresh(eta), self._effects), self.levels.matrix
+                self._effects = min(starts, key=lambda start: self.inner.expand(eta + D @ start)[0])
             self._eta, self._last = eta, self._minimize(eta)
         return self._last
+
+    def _afresh(self, eta: Floats) -> Floats:
+        return self._plain.fit(self.whole.link(float(self.weights @ self.y)) - eta)
 
     def _minimize(self, eta: Floats) -> tuple[float, Floats, Hessian]:
         D = self.levels.matrix
         value, residual, curvature = self.inner.expand(eta + D @ self._effects)
         for turn in range(MOST_STEPS + 1):
-            self._hessian = Effects(self.levels, curvature)
+            curvature = np.maximum(
+                curvature, FLATTEST * self.inner.weights * (value + curvature.sum() or 1.0)
+            )
+            self._hessian = Effects(self.levels, curvature, SETTLED**1.5)
             step = self._hessian.fit(residual * inverse(curvature))
             move, negligible = D @ step, SETTLED * (value + curvature.sum())
             if (gain := move @ residual) <= negligible or turn == MOST_STEPS:
                 break
-            step *= min(1.0, LONGEST_STEP / np.abs(move).max())
+            step *= min(1.0, (LONGEST_STEP + np.ptp(eta) / 4) / np.abs(move).max())
             ceiling = value + negligible
             for halvings in range(60):
                 trial = self._effects + step / 2**halvings
@@ -107,7 +124,7 @@ class Profiled(Loss):
         return self.whole.rounding()
 
     def firth(self, leverage: Floats) -> Loss:
-        padded = Profiled(self.inner.firth(leverage), self.levels)
+        padded = Profiled(self.inner.firth(leverage), self.levels, np.ones(len(self.y), dtype=bool))
         padded.kept, padded.whole = self.kept, self.whole
         return padded
 

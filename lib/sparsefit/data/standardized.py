@@ -184,7 +184,7 @@ class _WithEffects(Standardized, RowDesign):
         self._scale(source, settings, self.means, rows.summary.sd)
         kind = LinearAbsorption if rows.loss.is_quadratic else LikelihoodAbsorption
         self._absorption = absorption = kind(rows, self.absorbed)
-        self.n_absorbed, self.dispersion = absorption.n_lost - 1, absorption.dispersion
+        self.n_absorbed = absorption.n_lost - 1
         self.n_spare += np.count_nonzero(absorption.terms) - self.n_absorbed
         self._others = np.flatnonzero(settings.free & ~absorption.terms)
         job = f"Fitting {len(self._others):,} unpenalised columns"

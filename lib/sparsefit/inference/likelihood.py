@@ -22,6 +22,9 @@ EVENTS_PER_TERM = 2.0
 #: Scoring stops when a step's squared length, in standard errors, is below the first number.
 SETTLED, MOST_STEPS = 1e-8, 50
 
+#: Effects that are not conditioned on may take this share of the rows that the rest leave.
+MOST_CROWDED = 0.1
+
 
 def count_events(loss: Loss, counts: Floats | None = None) -> float:
     """Return the number of observations of the rarer class, or of those with a count."""
@@ -49,20 +52,30 @@ def likelihood_fit(X: Floats, loss: Loss, intercept: bool, reduce_bias: bool) ->
 def absorbed_fit(X: Floats, loss: Loss, absorbed: Absorbed, reduce_bias: bool) -> LeastSquares:
     """The same beside swept fixed effects, none of which may be infinite."""
     assert absorbed.swept is not None
+    is_yes_no = loss.has_classes and not (loss.y % 1).any()
+    if reduce_bias and is_yes_no and (fit := _conditional_fit(X, loss, absorbed)) is not None:
+        return fit
     free = _orthonormal(Effects(absorbed.swept, loss.weights).within(X), loss, False)
     best = maximum_likelihood(profiled := Profiled(loss, absorbed.swept), free)
     if best.is_separated:
         best = firth(profiled, free, len(X))
-    elif reduce_bias and loss.has_classes and not (loss.y % 1).any():
-        return _conditional_fit(X, loss, absorbed)
     assert isinstance(best.loss, Profiled)
     return linearised(X, loss, best.loss.predictor(best.eta), False, absorbed)
 
 
-def _conditional_fit(X: Floats, loss: Loss, absorbed: Absorbed) -> LeastSquares:
-    """Condition on the largest category's totals, and take off the others' first-order bias."""
+def _conditional_fit(X: Floats, loss: Loss, absorbed: Absorbed) -> LeastSquares | None:
+    """Condition on the largest category's totals, and take off the others' first-order bias.
+
+    The result is None if the columns separate y.
+    """
     assert absorbed.swept is not None
     given = Conditional(loss.y, absorbed.swept.codes[np.argmax(absorbed.swept.counts)])
+    sizes = sorted(len(np.unique(codes)) for codes in absorbed.codes)
+    if sum(sizes[:-1]) - len(sizes) > MOST_CROWDED * (len(X) - sizes[-1]):
+        raise ValueError(
+            "Yes/no outcomes have valid intervals beside only one category of small levels, and "
+            "these fixed effects have more. Penalise one, or fit the Gaussian family to 0 and 1."
+        )
     eta = np.zeros(len(X))
     for _ in range(MOST_STEPS):
         chances = given.chances(eta + loss.offset)
@@ -74,7 +87,9 @@ def _conditional_fit(X: Floats, loss: Loss, absorbed: Absorbed) -> LeastSquares:
         if weights @ step**2 < SETTLED:
             break
         eta = eta + step * min(1.0, LONGEST_STEP / np.abs(step).max())
-    if len(absorbed.swept.codes) > 1:
+    if np.abs(step).max() > 0.5:
+        return None
+    if len(absorbed.codes) > 1:
         pull = (fit.absorbed.leverage(fit.basis) - given.shares(weights)) * (0.5 - chances)
         fit.coef += pull / np.sqrt(weights) @ fit.influence
     return fit

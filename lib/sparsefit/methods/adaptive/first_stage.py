@@ -151,6 +151,8 @@ def _likelihood(design: Standardized, columns: Indices, method: str, tol: float)
     loss, size = rows.loss, len(columns) + len(rows.free)
     is_counted = getattr(design.source, "frequencies", False)
     events = count_events(loss, loss.weights * design.n_obs if is_counted else None)
+    if design.n_absorbed:  # Fixed effects use up events too.
+        events = min(events, design.n_within / 4)
     if method == "lasso" or (method == "auto" and events < EVENTS_PER_TERM * size):
         problem = Problem(design, L1(np.where(design.settings.free, np.inf, 1.0)), tol)
         variance = loss.expand(rows.null_eta)[2].sum() * _dispersion(design, loss, rows.null_eta, 0)
@@ -180,7 +182,7 @@ def _dispersion(design: Standardized, loss: Loss, eta: Floats, df: int) -> float
     """Pearson's estimate of how much more counts vary than Poisson's law says."""
     _, residual, curvature = loss.expand(eta)
     pearson = float(residual**2 @ inverse(curvature)) * design.n_obs
-    return design.dispersion if loss.has_classes else pearson / max(design.n_within - df, 1)
+    return 1.0 if loss.has_classes else pearson / max(design.n_within - df, 1)
 
 
 def _lasso_or_ridge(design: Standardized, columns: Indices, tol: float) -> FirstStage:
