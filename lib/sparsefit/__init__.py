@@ -3,7 +3,12 @@
 from sparsefit.data.moments import Moments
 from sparsefit.fitting.path import Path
 from sparsefit.inference.multiple_testing import benjamini_hochberg, step_down
-from sparsefit.methods.adaptive import AdaptiveARDL, AdaptiveLasso, AdaptiveLassoClassifier
+from sparsefit.methods.adaptive import (
+    AdaptiveARDL,
+    AdaptiveLasso,
+    AdaptiveLassoClassifier,
+    local_projection,
+)
 from sparsefit.methods.lasso import Lasso, LassoClassifier, lasso_path
 from sparsefit.methods.slope import (
     Slope,
@@ -35,6 +40,7 @@ __all__ = [
     "benjamini_hochberg",
     "lambda_sequence",
     "lasso_path",
+    "local_projection",
     "monte_carlo",
     "planted_signal_check",
     "prox_sorted_l1",

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold
 from statsmodels.stats.diagnostic import acorr_breusch_godfrey
-from statsmodels.tsa.api import ARDL, AutoReg
+from statsmodels.tsa.api import ARDL
 
 from sparsefit import AdaptiveARDL
 
@@ -114,9 +114,9 @@ def test_recursive_forecasts_match_statsmodels():
     assert_allclose(found["forecast"], oracle.predicted_mean)
     widening = found["std_err"] / oracle.se_mean  # statsmodels leaves out estimation error
     assert ((widening > 1) & (widening < 1.2)).all()
-    for future in X, X[::-1], X[150:].to_numpy(), X[150:][["gap", "infl"]]:
+    for future in X, X[::-1], X[150:156].to_numpy(), X[150:][["gap", "infl"]]:
         pd.testing.assert_frame_equal(model.forecast(6, future), found)
-    for row in X.iloc[150], X.iloc[150].tolist(), X[150:].to_dict("list"):
+    for row in X.iloc[150], X.iloc[150].tolist(), X[150:151].to_dict("list"):
         assert_allclose(model.forecast(1, row), found[:1])
 
 
@@ -139,52 +139,11 @@ def test_missing_future_regressors_are_named():
         model.forecast(1, pd.DataFrame({"infl": 0}, y.index[-1:] + 2))
 
 
-def test_direct_forecast_needs_no_future_and_stops_at_its_horizon():
-    X, y = draw()
-    model = AdaptiveARDL(1, 0, horizon=2, alpha=0).fit(X, y)
-    expected = model.intercept_ + np.c_[y, X][-2:] @ model.coef_
-    assert_allclose(model.forecast()["forecast"], expected)
-    with pytest.raises(ValueError, match="horizon=3"):
-        model.forecast(3)
-
-
-@pytest.mark.parametrize("options", [{"horizon": 1}, {"horizon": 3}, {"horizon": 2, "alpha": "cv"}])
-def test_data_after_the_origin_change_nothing(options):
-    X, y = draw(70)
-    model, later = AdaptiveARDL(2, 2, **options), X.index > X.index[59]
-    changed_X, changed_y = X.copy(), y.copy()
-    changed_X[later], changed_y[later] = 50.0, -y[later]
-    before = model.evaluate(X, y, start=X.index[56]).forecasts.drop(columns="actual")
-    after = model.evaluate(changed_X, changed_y, start=X.index[56]).forecasts.drop(columns="actual")
-    pd.testing.assert_frame_equal(before[:4], after[:4], check_exact=True)
-    assert not np.allclose(before["forecast"][4:], after["forecast"][4:])
-    for regressors in X[~later], changed_X:
-        alone = model.fit(regressors, y[~later]).forecast(X_future=changed_X).iloc[-1]
-        columns = ["forecast", "ci_low", "ci_high"]
-        assert alone[columns].tolist() == before[columns].iloc[3].tolist()
-
-
-def test_evaluation_against_an_autoregression():
-    X, y = draw()
-    result = AdaptiveARDL(2, [2], horizon=1).evaluate(X, y, start="2000Q4", window=50)
-    first = result.forecasts.iloc[0]
-    assert (str(first["origin"]), str(first.name)) == ("2000Q4", "2001Q1")
-    oracle = AutoReg(y[:"2000Q4"][-52:], 2).fit().forecast(1)
-    assert first["benchmark"] == pytest.approx(oracle.iloc[0])
-    errors = result.forecasts["forecast"] - y["2001Q1":]
-    table = result.summary()
-    assert table.loc["model", "rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)))
-    assert table.loc["model", "relative_rmse"] < 0.95
-    assert_allclose(result.plot(Figure().subplots()).lines[0].get_ydata(), y["2001Q1":])
-    with pytest.raises(ValueError, match="'infl.L0' is not known"):
-        AdaptiveARDL().evaluate(X, y)
-
-
 def test_forecast_intervals_allow_for_a_search_among_more_terms_than_rows():
     ratios = []
     for seed in range(8):
         X, _ = draw(64, 40, seed)
-        model = AdaptiveARDL(horizon=1).fit(X.iloc[:, 1:], X["infl"])
+        model = AdaptiveARDL(horizon=1, alpha="bic").fit(X.iloc[:, 1:], X["infl"])
         ratios.append([model.forecast()["std_err"].item(), model.residuals_.std()])
     reported, in_sample = np.mean(ratios, axis=0)
     assert in_sample < 0.9 < 1 < reported  # y is pure noise of unit variance
@@ -214,6 +173,11 @@ def test_plots_show_the_fit():
         ({"exog_lags": {"inflation": 2}}, "'inflation'.*infl, gap"),
         ({"unpenalized": ["rate.L9"]}, "rate.L9"),
         ({"horizon": 0}, "horizon"),
+        ({"horizon": 10**9}, "Too few rows"),
+        ({"aggregate": "mean"}, "needs a horizon"),
+        ({"horizon": 2, "aggregate": "max"}, "aggregate"),
+        ({"seasonal": "yes"}, "seasonal"),
+        ({"horizon": 1, "alpha": "best"}, "alpha"),
         ({"trend": "linear"}, "'ct'"),
         ({"lags": 158}, "Too few rows"),
         ({"lags": 10**9}, "Too few rows"),

@@ -70,6 +70,10 @@ def test_days_keep_their_hour_when_the_clocks_change():
         (MONTHS.strftime("%Y%m%d").astype(int), "2006-09-01"),
         (pd.Index(MONTHS.date), "2006-09-01"),
         (pd.period_range("2000Q1", periods=N, freq="Q").astype(str), "2020Q1"),
+        (MONTHS.strftime("%YM%m"), "2006-09"),
+        (MONTHS.strftime("%b %Y"), "2006-09-01"),
+        (pd.period_range("2000Q1", periods=N, freq="Q").strftime("%Y Q%q"), "2020Q1"),
+        (pd.period_range("2000Q1", periods=N, freq="Q").strftime("Q%q %Y"), "2020Q1"),
         (np.arange(1940, 2020), "2020"),
         (np.arange(1940, 2020).astype(str), "2020"),
         (2000 + np.arange(N) / 4, "2020.0"),
@@ -96,20 +100,21 @@ def test_no_index_at_all():
         assert model.forecast().index.tolist() == [N]
 
 
-def test_late_start_and_ragged_end_are_trimmed_without_touching_the_data():
+def test_the_sample_has_every_row_whose_terms_are_known_and_the_data_are_untouched():
     frame = table()
     frame.iloc[:7, 1] = frame.iloc[-3:, 2] = frame.iloc[2, 0] = np.nan
     untouched = frame.copy()
     model = fit(frame)
-    assert_allclose(model.coef_, fit(table()[7:-3]).coef_)
-    assert model.summary().attrs["sample"] == ("2000-10-01", "2006-05-01")
+    assert_allclose(model.coef_, fit(table()[7:-2]).coef_)
+    assert model.summary().attrs["sample"] == ("2000-10-01", "2006-06-01")
+    assert model.origin_ == MONTHS[-1]
     pd.testing.assert_frame_equal(frame, untouched)
 
 
 def test_series_are_matched_by_date():
     frame = table()
     model = AdaptiveARDL(2, [1, 2]).fit(frame[["ads", "rain"]][:-3], frame["sales"][:6:-1])
-    assert_allclose(model.coef_, fit(frame[7:-3]).coef_)
+    assert_allclose(model.coef_, fit(frame[7:-2]).coef_)
 
 
 @pytest.mark.parametrize("freq", ["B", "D"])
@@ -169,8 +174,71 @@ def test_mismatched_inputs_are_refused():
         ((X, y.reset_index(drop=True)), "does not match"),
         ((X, y.to_numpy()[1:]), "80 rows but y has 79"),
         ((frame, y.diff()), "both named 'sales'"),
-        ((X.reset_index(), y.to_numpy()), "'index'.*set_index"),
+        ((X.assign(a=MONTHS, b=MONTHS[::-1]), y), "'b' holds dates too"),
         ((y,), r"fit\(None, y\)"),
     ]:
         with pytest.raises(ValueError, match=message):
             AdaptiveARDL().fit(*inputs)
+
+
+LABELS = {
+    "dates": MONTHS,
+    "periods": MONTHS.to_period(),
+    "text": MONTHS.strftime("%Y-%m-%d"),
+    "compact": MONTHS.strftime("%Y%m").astype(int),
+    "years": pd.Index(np.arange(1940, 2020)),
+    "fractions": pd.Index((2000 + np.arange(N) / 12).round(3)),
+}
+
+
+@pytest.mark.parametrize("kind", LABELS)
+def test_a_column_of_dates_orders_the_rows(kind):
+    expected = fit(table(LABELS[kind]))
+    frame = table(None).assign(when=LABELS[kind]).sample(frac=1, random_state=0)
+    plain = frame.reset_index(drop=True)
+    for X, y in [
+        (frame.drop(columns="sales"), frame["sales"]),
+        (plain.drop(columns="sales"), plain["sales"].to_numpy()),
+        (plain.drop(columns=["sales", "when"]), plain[["sales", "when"]]),
+        (plain.drop(columns="sales"), table(LABELS[kind])["sales"]),
+    ]:
+        model = AdaptiveARDL(2, [1, 2]).fit(X, y)
+        assert_allclose(model.coef_, expected.coef_)
+        assert model.origin_ == expected.origin_
+
+
+def test_dates_in_polars_or_in_two_columns():
+    frame = table()[::-1]
+    for X in (
+        pl.DataFrame({"day": frame.index.date, "ads": [*frame["ads"]], "rain": [*frame["rain"]]}),
+        frame[["ads", "rain"]].assign(Year=frame.index.year, Month=frame.index.month),
+    ):
+        X = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else X
+        model = AdaptiveARDL(2, [1, 2]).fit(X, frame["sales"].to_numpy())
+        assert_allclose(model.coef_, fit(table()).coef_)
+        assert str(model.forecast().index[0]).startswith("2006-09")
+
+
+def test_a_price_that_looks_like_years_stays_a_regressor():
+    frame = table(None)
+    frame["ads"] += 2000
+    assert_allclose(fit(frame).coef_, fit(table()).coef_)
+
+
+@pytest.mark.parametrize("kind", LABELS)
+def test_future_rows_are_matched_by_any_kind_of_date(kind):
+    frame = table(LABELS[kind])
+    model = fit(frame.iloc[:-2])
+    expected = model.forecast(2, frame.iloc[-2:, 1:].to_numpy())
+    for future in frame, frame.iloc[-2:].iloc[::-1], frame.rename_axis("when").reset_index():
+        pd.testing.assert_frame_equal(model.forecast(2, future), expected)
+    with pytest.raises(ValueError, match="future values of 'ads'"):
+        model.forecast(2, frame.iloc[:2])
+    with pytest.raises(ValueError, match="80 rows and no dates"):
+        model.forecast(2, frame.iloc[:, 1:].to_numpy())
+
+
+def test_falling_serial_numbers_are_not_fitted_backwards():
+    frame = table(None).assign(date=45000 - 7 * np.arange(N))
+    with pytest.raises(ValueError, match="'date' falls in every row"):
+        AdaptiveARDL().fit(frame, frame["sales"])

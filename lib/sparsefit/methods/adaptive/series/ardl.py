@@ -1,85 +1,124 @@
 """The adaptive lasso on lags of time series."""
 
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.model_selection import TimeSeriesSplit, check_cv
 from sklearn.utils.validation import check_is_fitted
 
+from sparsefit.inference.linear_fit import t_intervals
 from sparsefit.inference.plots import plot_intervals
-from sparsefit.inference.sample import Sample
 from sparsefit.inference.tables import check_level
 from sparsefit.methods.adaptive.lasso import AdaptiveLasso
-from sparsefit.methods.adaptive.plots import plot_forecasts
+from sparsefit.methods.adaptive.plots import plot_forecasts, plot_response
 from sparsefit.methods.adaptive.series import diagnostics
-from sparsefit.methods.adaptive.series.bias import Dynamics
-from sparsefit.methods.adaptive.series.dates import show
-from sparsefit.methods.adaptive.series.evaluation import ForecastEvaluation, forecast_from_origin
-from sparsefit.methods.adaptive.series.forecast import Equation
-from sparsefit.methods.adaptive.series.history import History, read_future
-from sparsefit.methods.adaptive.series.terms import Terms, known_names, read_terms
+from sparsefit.methods.adaptive.series.equation import Equation
+from sparsefit.methods.adaptive.series.forecasts.evaluation import ForecastEvaluation
+from sparsefit.methods.adaptive.series.procedure import Procedure
+from sparsefit.methods.adaptive.series.reading.dates import show
+from sparsefit.methods.adaptive.series.reading.history import History
+from sparsefit.methods.adaptive.series.reading.later import updated, with_future
+from sparsefit.methods.adaptive.series.reading.tables import join_series
+from sparsefit.methods.adaptive.series.responses.multipliers import multiplier_table
+from sparsefit.methods.adaptive.series.seasons import Seasons
+from sparsefit.methods.adaptive.series.specification import Specification, listed
 from sparsefit.options import check_number, check_option
 from sparsefit.parallel import run_tasks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-LASSO_OPTIONS = set(AdaptiveLasso().get_params()) - {"cv", "unpenalized"}  # passed on as they are
+#: The options that only the adaptive lasso has, and then those that it shares.
+LASSO_OPTIONS = ("gamma", "first_stage", "max_features", "refit", "cv_rule")
+SHARED_OPTIONS = ("cv", "tol", "n_jobs", "progress")
+
+USUAL_LAGS = 4
+
+#: Each step of the multipliers has its own search, so the work grows with their square.
+MOST_MULTIPLIERS = 1000
 
 
 @dataclass(eq=False, repr=False)
 class AdaptiveARDL(BaseEstimator):
-    """Autoregressive distributed lag model whose lags are chosen by the adaptive lasso.
+    """Autoregressive distributed lag model, to explain a series or to forecast it.
 
-    It explains y by its own past and by the present and past of the regressors. Series may be
-    indexed by dates, by periods or not at all, and dated rows may come in any order. Late starts
-    and a ragged end are trimmed to the span that all series share. Within that span a missing
-    value, or a skipped or repeated date, is an error; holidays in business-day data are not.
+    With no ``horizon`` it explains y by its own past and by the present and past of the regressors,
+    and the adaptive lasso chooses the lags. With one, it fits an equation for each step ahead, from
+    only what is known at the origin, which is y's last date.
+
+    The dates may be the index or a column, or be absent, and dated rows may come in any order. The
+    sample starts when every series has. From there to each one's end, a missing value or a skipped
+    or repeated date is an error; holidays in business-day data are not.
 
     Parameters
     ----------
-    lags : int or list of int, default=4
-        Lags of y: k means 1 to k.
+    lags : int, list of int or "auto", default="auto"
+        Lags of y: k means 1 to k. "auto" is 4. The default forecasting equations add y's means over
+        its latest 6, 9, 12 and 24 periods, shrunken, as far as a tenth of the sample reaches.
     exog_lags : int, list of int or dict, default=4
         Lags of the columns of X, counted back from y's date: k means 0 to k. A dict gives them by
         column, and leaves out the columns that it does not name.
     horizon : int, optional
-        Fit the direct forecasting equation for so many periods ahead. Each list of lags is moved
-        back, if it starts sooner, to start at ``horizon``. None fits the explanatory model.
+        Forecast directly, up to so many periods ahead. For step s, each list of lags is moved back,
+        if it starts sooner, to start at s; and further for a series that ends before y does. One
+        that ended a tenth of the sample ago, or is under half as long as most, is left out with a
+        warning, unless it is ``unpenalized``.
+    aggregate : {"mean", "sum"}, optional
+        With a horizon, forecast the mean or the sum of y over steps 1 to s, in place of step s.
+    nowcast : bool, default=False
+        With a horizon, also use the regressors that are already known past y's last date. The
+        explanatory model always does. The equations suit the dates known at ``fit``, so fit again
+        to use a new release.
     trend : {"c", "ct", "n"}, default="c"
         An intercept; an intercept and a linear trend; or neither. They are not penalised.
-    seasonal : bool or int, default=False
-        Add unpenalised seasonal dummies. True reads the seasons from the dates (months, quarters,
-        weekdays or hours); a number gives the length of the cycle.
+    seasonal : "auto", bool or int, default="auto"
+        True adds unpenalised dummies for the seasons of the dates (months, quarters, weekdays or
+        hours), and a number for a cycle of that length. "auto" adds them if an F test has a p-value
+        below 0.0001, along with y's lags from a cycle before. It tries 4, 7, 12 and 24 for undated
+        rows, and sines and cosines for the longer cycles of weekly or finer data.
     fixed : list of str, optional
         Columns of X that enter unlagged and unpenalised, such as event dummies. They count as
         known in advance, so forecasts need their future values.
     unpenalized : list of str, optional
-        Terms (``"rate.L1"``) or whole series (``"rate"``) that are always kept.
-    alpha : float or {"bic", "ebic", "aic", "cv", "noise"}, default="bic"
-        The penalty level, or the rule that chooses it.
+        Terms (``"rate.L1"``) or whole series (``"rate"``) that are always kept. With a horizon,
+        name a term as the last step's equation does.
+    alpha : float or {"auto", "bic", "ebic", "aic", "cv", "noise"}, default="auto"
+        The adaptive lasso's penalty level, or the rule that chooses it. With no horizon "auto" is
+        "bic". With one it aims at forecasting: own lags are free, calm and recent periods weigh
+        more, regressors are held near their past range, and lassos and ridges are averaged by their
+        errors on held-out blocks of time. That equation need not be sparse.
     cv : int, splitter or list of splits, default=5
-        The folds of ``alpha="cv"``. A number gives expanding windows, each tested on the block
-        that follows it. Folds that train on later rows than they test are refused.
-    gamma, first_stage, max_features, refit, cv_rule, tol, n_jobs, progress
+        The number of those blocks. For ``alpha="cv"`` it is that of expanding windows, each tested
+        on the block that follows it. A splitter that trains on later rows than it tests is refused.
+    gamma, first_stage, max_features, refit, cv_rule
+        As in :class:`AdaptiveLasso`. Setting any of them makes "auto" mean "bic".
+    tol, n_jobs, progress
         As in :class:`AdaptiveLasso`.
 
     Attributes
     ----------
     terms_ : list of str
-        The candidate terms, such as ``"rate.L1"``, ``"trend"`` and ``"s(2,4)"``.
+        The candidate terms, such as ``"rate.L1"``, ``"trend"`` and ``"s(2,4)"``. With a horizon,
+        this and what follows describe the last step's equation.
     selected_ : list of str
         Those with a non-zero coefficient.
     coef_ : ndarray of shape (n_terms,)
     intercept_, alpha_ : float
+        For an average, ``alpha_`` is that of its best lasso.
+    seasonal_ : str or None
+        The seasonality that is allowed for, in words. It heads the table of :meth:`summary` too.
     sample_ : Index
-        The dates explained, after trimming and lagging. The last is the origin of forecasts.
+        The dates explained, after trimming and lagging.
+    origin_ : date or label
+        y's last date, from which forecasts start.
     fitted_values_, residuals_ : Series
     lasso_ : AdaptiveLasso
-        The fit to the lag matrix, with its path, weights and tuning results.
+        The fit to the lag matrix, with its path, weights and tuning results. Where the equation is
+        an average, this is the fit that BIC would give.
 
     Examples
     --------
@@ -97,15 +136,17 @@ class AdaptiveARDL(BaseEstimator):
     ['2025Q1', '2025Q2']
     """
 
-    lags: Any = 4
+    lags: Any = "auto"
     exog_lags: Any = 4
     horizon: int | None = None
     _: KW_ONLY
+    aggregate: str | None = None
+    nowcast: bool = False
     trend: str = "c"
-    seasonal: bool | int = False
+    seasonal: bool | int | str = "auto"
     fixed: Any = None
     unpenalized: Any = None
-    alpha: float | str = "bic"
+    alpha: float | str = "auto"
     gamma: float = 1.0
     first_stage: str = "auto"
     max_features: int | None = None
@@ -122,14 +163,47 @@ class AdaptiveARDL(BaseEstimator):
         ``y``, a Series or array, is the series to explain. ``X``, a DataFrame, Series or array,
         holds the unlagged regressors; None fits an autoregression. Dated rows are matched by date.
         """
-        history, terms = self._read(X, y)
-        self._equation = self._select(history, terms)
-        self.lasso_ = self._equation.lasso
-        self.terms_, self.sample_ = terms.names, history.index[terms.depth :]
-        self.coef_, self.intercept_ = self.lasso_.coef_, self.lasso_.intercept_
-        self.alpha_ = self.lasso_.alpha_
+        history, procedure = self._read(X, y)
+        seasons = procedure.seasons(history)
+        self._equations = run_tasks(
+            partial(procedure.fit, history, seasons),
+            range(1, procedure.horizon + 1) or [0],
+            n_jobs=self.n_jobs if procedure.horizon > 1 else None,
+            prefer="threads",
+            progress=self.progress if procedure.horizon > 1 else False,
+            description="steps",
+        )
+        equation = self._equations[-1]
+        self._procedure, self._history, self._latest = procedure, history, history
+        self._lasso, self.seasonal_ = equation.lasso, seasons.description
+        self.terms_, self.sample_ = equation.terms.names(history), history.index[equation.rows]
+        self.coef_, self.intercept_, self.alpha_ = equation.coef, equation.intercept, equation.alpha
         self.selected_ = [name for name, coef in zip(self.terms_, self.coef_) if coef]
         return self
+
+    def update(self, X: Any = None, y: Any = None) -> Self:
+        """Move the origin of forecasts on to newer data, and keep the coefficients.
+
+        Give the new rows alone, or all the rows. Dated rows are matched by date, and may revise
+        earlier values. Undated ones follow the origin, unless they repeat all the earlier rows.
+        """
+        check_is_fitted(self, "coef_")
+        self._latest = updated(self._latest, X, y)
+        return self
+
+    @property
+    def origin_(self) -> Any:
+        """y's last date."""
+        check_is_fitted(self, "coef_")
+        return self._latest.index[self._latest.origin - 1]
+
+    @property
+    def lasso_(self) -> AdaptiveLasso:
+        """The adaptive lasso on the lag matrix."""
+        equation = self._fitted()
+        if self._lasso is None:
+            self._lasso = self._procedure.fit_lasso(self._history, equation.terms, equation.horizon)
+        return self._lasso
 
     @property
     def residuals_(self) -> pd.Series:
@@ -141,13 +215,21 @@ class AdaptiveARDL(BaseEstimator):
         """The fitted values of the sparse fit, by date."""
         return (self._fitted().target - self.residuals_).rename("fitted")
 
-    def coefficients(self) -> pd.Series:
-        """Return the sparse coefficients by term."""
-        return pd.Series(self._fitted().coef, pd.Index(self.terms_, name="term"), name="coef")
+    def coefficients(self, step: int | None = None) -> pd.Series:
+        """Return the coefficients by term: with a horizon, of one step's equation or the last's."""
+        equation = self._fitted()
+        if step is not None:
+            equation = self._equations[
+                check_number("step", step, 1, equation.horizon, integer=True) - 1
+            ]
+        names = pd.Index(equation.terms.names(self._history), name="term")
+        return pd.Series(equation.coef, names, name="coef")
 
     def lag_matrix(self) -> pd.DataFrame:
         """Return the candidate terms, one row for each date in ``sample_``."""
-        return pd.DataFrame(self._fitted().design(), self.sample_, self.terms_)
+        equation = self._fitted()
+        design = equation.terms.matrix(self._history, equation.rows)
+        return pd.DataFrame(design, self.sample_, self.terms_)
 
     def summary(
         self,
@@ -169,13 +251,16 @@ class AdaptiveARDL(BaseEstimator):
         head the table, and are in ``attrs["sample"]``.
         """
         check_option("cov_type", cov_type, (None, *diagnostics.COV_TYPES))
-        options = {"exponentiate": exponentiate, "controls": controls, "hac_lags": hac_lags}
-        table = self._fitted().lasso.summary(
+        options: Any = {"exponentiate": exponentiate, "controls": controls, "hac_lags": hac_lags}
+        table = self.lasso_.summary(
             level, cov_type, adjust, method, terms=self._expanded(terms), **options
         )
+        if self._procedure.averages and method != "paper":
+            coef = self.coefficients().reindex(table.index, fill_value=self.intercept_)
+            table["coef"], table["selected"] = np.exp(coef) if exponentiate else coef, coef != 0
         first, last = show(self.sample_[0]), show(self.sample_[-1])
         table.attrs["sample"] = first, last
-        table.columns.name = f"{first} to {last}"
+        table.columns.name = ", ".join(filter(None, [f"{first} to {last}", self.seasonal_]))
         return table
 
     def wald_test(
@@ -189,7 +274,7 @@ class AdaptiveARDL(BaseEstimator):
     ) -> pd.Series:
         """Test a contrast or a block of terms, as :meth:`AdaptiveLasso.wald_test` does."""
         check_option("cov_type", cov_type, (None, *diagnostics.COV_TYPES))
-        return self._fitted().lasso.wald_test(
+        return self.lasso_.wald_test(
             self._expanded(hypothesis), value, level=level, cov_type=cov_type, hac_lags=hac_lags
         )
 
@@ -208,13 +293,36 @@ class AdaptiveARDL(BaseEstimator):
         The interval is Fieller's, which has an infinite end if y's own lags may sum to 1. Where
         they do sum to 1 or more there is no estimate. ``terms`` names the series wanted.
         """
-        equation = self._fitted()
-        if self.horizon is not None:
-            raise ValueError(
-                f"A forecasting equation (horizon={self.horizon}) leaves out the latest lags, and "
-                "so has no long run. Fit with horizon=None."
-            )
-        return diagnostics.long_run_table(equation, terms, check_level(level), cov_type, hac_lags)
+        questions = self._causal_questions("long run", cov_type, hac_lags)
+        return diagnostics.long_run_table(questions, terms, check_level(level))
+
+    def multipliers(
+        self,
+        steps: int = 12,
+        level: float = 0.95,
+        cov_type: str | None = None,
+        *,
+        terms: Any = None,
+        hac_lags: int | None = None,
+    ) -> pd.DataFrame:
+        """Return the response of y to a unit pulse in each regressor, and its running sum.
+
+        The running sum is also the response to a lasting rise, and tends to :meth:`long_run`. The
+        other regressors are held fixed, and so is the later path of this one; if they respond too,
+        see :func:`local_projection`. ``terms`` names the series wanted.
+
+        Returns
+        -------
+        DataFrame
+            A row for each ``variable`` and each ``step`` from 0 to ``steps``. ``coef`` comes from
+            the sparse fit, and ``estimate``, ``std_err``, ``ci_low`` and ``ci_high`` from the model
+            behind :meth:`summary`. The running sum has the same five, prefixed ``cumulative_``.
+            ``std_err`` is the delta method's, and the band is the multiplier's range over plausible
+            coefficients, which need not be symmetric.
+        """
+        questions = self._causal_questions("multipliers", cov_type, hac_lags)
+        steps = check_number("steps", steps, 0, MOST_MULTIPLIERS, integer=True)
+        return multiplier_table(questions, steps, terms, check_level(level))
 
     def joint_test(
         self, variable: Any = None, cov_type: str | None = None, *, hac_lags: int | None = None
@@ -225,7 +333,7 @@ class AdaptiveARDL(BaseEstimator):
         series, or one test of all the series that ``variable`` names. With no lag 0 this is a test
         of Granger causality. See also :meth:`wald_test`.
         """
-        return diagnostics.joint_test(self._fitted(), variable, cov_type, hac_lags)
+        return diagnostics.joint_test(self._questions(cov_type, hac_lags), variable)
 
     def autocorrelation_test(self, lags: int = 4, cov_type: str | None = None) -> pd.Series:
         """Test the residuals of the selected model for autocorrelation (Breusch-Godfrey).
@@ -239,30 +347,40 @@ class AdaptiveARDL(BaseEstimator):
     def forecast(
         self, steps: int | None = None, X_future: Any = None, level: float = 0.95
     ) -> pd.DataFrame:
-        """Forecast the periods that follow the last date of ``sample_``.
+        """Forecast the periods that follow ``origin_``.
 
         Returns a DataFrame of ``forecast``, ``std_err``, ``ci_low`` and ``ci_high``, by date.
 
         Parameters
         ----------
         steps : int, optional
-            How many periods; by default the horizon, or 1. Later steps are built recursively on
-            earlier ones. A direct equation serves every step up to its horizon, and no further
-            unless that is 1.
+            How many periods; by default the horizon, or 1. With a horizon each step has its own
+            equation. With none, or a horizon of 1, later steps are built on earlier ones.
         X_future : DataFrame, dict of columns or array, optional
-            Regressors after the origin, needed only for selected terms that reach past it. Dated
-            rows are matched by date. They are taken as certain.
+            Regressors that selected terms need and that ``fit`` or ``update`` was not given. They
+            are taken as certain. Dated rows are matched by date, and undated ones must number
+            ``steps``.
         level : float, default=0.95
-            The coverage of the intervals, which allow for future errors, taken as normal, and for
-            estimation error. With about as many terms as rows, the size of future errors is
-            judged by redoing the selection without each tenth of the sample.
+            The coverage of the intervals, which are Student's and allow for estimation error. The
+            default forecasting equations take their width from held-out errors, at their latest
+            volatility. Recursive steps allow for the bias of estimates near a unit root.
         """
-        equation = self._fitted()
-        steps = _check_steps(steps, equation.horizon)
-        future, dates = read_future(X_future, equation.history, steps)
-        path = equation.forecast(future, dates, check_level(level))
-        columns = {"forecast": path.estimate, "std_err": path.std_err}
-        table = pd.DataFrame(columns | {"ci_low": path.ci_low, "ci_high": path.ci_high}, dates)
+        horizon = self._fitted().horizon
+        steps, level = self._procedure.check_steps(steps), check_level(level)
+        ahead = with_future(self._latest, X_future, steps)
+        if self._procedure.nowcast:
+            self._procedure.warn_of_unused(ahead)
+        if horizon == 1:
+            mean, std_err, df = self._equations[0].forecast(ahead)
+        else:
+            parts = [ahead.between(0, ahead.origin + step + 1) for step in range(steps)]
+            found = [
+                equation.forecast(part).last() for equation, part in zip(self._equations, parts)
+            ]
+            mean, std_err, df = np.transpose(found)
+        path = t_intervals(mean, std_err, df, level)
+        columns = {"forecast": mean, "std_err": std_err, "ci_low": path.ci_low}
+        table = pd.DataFrame(columns | {"ci_high": path.ci_high}, ahead.index[-steps:])
         table.attrs["level"] = level
         return table
 
@@ -276,11 +394,12 @@ class AdaptiveARDL(BaseEstimator):
         window: int | None = None,
         level: float = 0.95,
     ) -> ForecastEvaluation:
-        """Refit at each successive origin, and compare the forecasts with an autoregression's.
+        """Refit at each successive origin, and compare the forecasts with three benchmarks'.
 
-        Selection, tuning and estimation are all redone on the rows up to each origin. The
-        benchmark is least squares on y's own lags, with the same trend and seasons. The
-        estimator itself is left unchanged.
+        Everything is redone on the rows up to each origin, and a series that ends early is as late
+        at each. The benchmarks have the same rows, trend, seasons and fixed terms. They are least
+        squares on y's own lags; a random walk; and those lags with up to eight principal components
+        of the regressors, chosen by BIC. The estimator itself is left unchanged.
 
         Parameters
         ----------
@@ -291,34 +410,38 @@ class AdaptiveARDL(BaseEstimator):
         window : int, optional
             Fit to only so many of the latest rows. By default the window expands.
         """
-        history, terms = self._read(X, y)
-        steps, level = _check_steps(steps, self.horizon or 1), check_level(level)
-        lagged = slice(terms.n_lagged)
-        for j in np.flatnonzero((terms.series[lagged] > 0) & (terms.lags[lagged] < steps)):
+        history, procedure = self._read(X, y)
+        steps, level, end = procedure.check_steps(steps), check_level(level), history.ends[0]
+        terms = procedure.terms(history, Seasons(), min(steps, procedure.horizon))
+        is_unknown = terms.lags < steps + procedure.delays[terms.series]
+        for j in np.flatnonzero((terms.series > 0) & is_unknown):
             raise ValueError(
-                f"The term {terms.names[j]!r} is not known {steps} period(s) ahead, so its "
-                f"forecasts would see the future. Evaluate a model with horizon={steps}."
+                f"The term {terms.names(history)[j]!r} is not known {steps} period(s) ahead, so "
+                f"its forecasts would see the future. Evaluate a model with horizon={steps}."
             )
-        window = len(history) if window is None else check_number("window", window, 1, integer=True)
-        first = (len(history) + terms.depth) // 2 if start is None else history.count_to(start)
-        stops = range(first, len(history) - steps + 1)
-        if not stops:
+        window = end if window is None else check_number("window", window, 1, integer=True)
+        first = (end + terms.depth) // 2 if start is None else history.count_to(start)
+        origins = np.arange(first, terms.rows(history).max(initial=0) + 2 - steps)
+        if not len(origins):
             raise ValueError(f"No origin is left with {steps} later rows. Start earlier.")
-
-        def forecast_at(stop: int) -> tuple[float, ...]:
-            known = history.between(max(0, stop - window - terms.depth), stop)
-            ahead = history.between(stop, stop + steps)
-            return forecast_from_origin(self._select(known, terms), ahead, level)
-
         found = run_tasks(
-            forecast_at, stops, n_jobs=self.n_jobs, progress=self.progress, description="Origins"
+            partial(procedure.forecasts_from, history, steps=steps, window=window),
+            origins,
+            n_jobs=self.n_jobs,
+            progress=self.progress,
+            description="origins",
         )
-        return ForecastEvaluation.collect(history, np.array(stops) - 1, steps, found, level)
+        rows = origins + steps - 1
+        name = f"{steps}-period {self.aggregate} of " * bool(self.aggregate) + history.names[0]
+        actual = pd.Series(terms.target(history, rows), history.index[rows], name=name)
+        return ForecastEvaluation.collect(
+            actual, history.index[origins - 1], np.array(found), level
+        )
 
     def plot_intervals(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw each lag's interval beside its sparse estimate. Options go to :meth:`summary`."""
         terms = self._fitted().terms
-        options.setdefault("terms", terms.names[: len(terms.lags)] or None)
+        options.setdefault("terms", self.terms_[: terms.n_lagged + len(terms.fixed)] or None)
         return plot_intervals(self.summary(**options), ax)
 
     def plot_forecast(
@@ -329,13 +452,45 @@ class AdaptiveARDL(BaseEstimator):
         ax: "Axes | None" = None,
     ) -> "Axes":
         """Draw :meth:`forecast` and its intervals after the latest observations."""
-        table, history = self.forecast(steps, X_future, level), self._equation.history
-        observed = pd.Series(history.values[:, 0], history.index, name=history.names[0])
+        table, observed = self.forecast(steps, X_future, level), self._latest.observed
+        if how := self._procedure.aggregate:  # Sums over growing spans continue no series.
+            return plot_forecasts(
+                observed.iloc[:0].rename(f"{how} of {observed.name} from the origin"), table, ax
+            )
         return plot_forecasts(observed.iloc[-max(40, 4 * len(table)) :], table, ax)
 
+    def plot_multipliers(
+        self,
+        variable: Any,
+        steps: int = 12,
+        cumulative: bool = False,
+        ax: "Axes | None" = None,
+        **options: Any,
+    ) -> "Axes":
+        """Draw one regressor's :meth:`multipliers`, or their running sum. Options go there too."""
+        table = self.multipliers(steps, terms=[variable], **options)
+        if cumulative:
+            table = table.filter(like="cumulative_").rename(columns=lambda c: c.split("_", 1)[1])
+        names = self._history.names[0], table.index[0][0]
+        return plot_response(table.droplevel("variable"), *names, cumulative, ax)
+
     def _fitted(self) -> Equation:
-        check_is_fitted(self, "lasso_")
-        return self._equation
+        check_is_fitted(self, "coef_")
+        return self._equations[-1]
+
+    def _questions(self, cov_type: str | None, hac_lags: int | None) -> diagnostics.Questions:
+        return diagnostics.Questions(self._fitted(), self.lasso_, cov_type, hac_lags)
+
+    def _causal_questions(
+        self, what: str, cov_type: str | None, hac_lags: int | None
+    ) -> diagnostics.Questions:
+        check_is_fitted(self, "coef_")
+        if horizon := self._procedure.horizon:
+            raise ValueError(
+                f"A forecasting equation (horizon={horizon}) leaves out the latest lags, and "
+                f"so has no {what}. Fit with horizon=None."
+            )
+        return self._questions(cov_type, hac_lags)
 
     def _expanded(self, names: Any) -> Any:
         """Replace the name of a series by those of its lags."""
@@ -349,57 +504,45 @@ class AdaptiveARDL(BaseEstimator):
         }
         return [term for item in items for term in lags.get(item) or [item]]
 
-    def _read(self, X: Any, y: Any) -> tuple[History, Terms]:
-        return read_terms(
-            X, y, self.lags, self.exog_lags, self.horizon, self.fixed, self.trend, self.seasonal
+    def _read(self, X: Any, y: Any) -> tuple[History, Procedure]:
+        if y is None:
+            raise ValueError("y is missing. For an autoregression, call fit(None, y).")
+        check_option("aggregate", self.aggregate, (None, "mean", "sum"))
+        check_option("nowcast", self.nowcast, (True, False))
+        if self.aggregate and self.horizon is None:
+            raise ValueError("aggregate needs a horizon to aggregate over.")
+        horizon = self.horizon is not None and check_number(
+            "horizon", self.horizon, 1, integer=True
         )
+        options = {name: getattr(self, name) for name in LASSO_OPTIONS + SHARED_OPTIONS}
+        lasso, usual = AdaptiveLasso(self.alpha, **options), AdaptiveLasso().get_params()
+        averages = self.alpha == "auto" and all(options[k] == usual[k] for k in LASSO_OPTIONS)
+        averages &= horizon > 0
+        if self.alpha == "auto":
+            lasso.alpha = "bic"
+        lasso._check_parameters()
 
-    def _select(self, history: History, terms: Terms) -> Equation:
-        chosen = set(known_names(self.unpenalized, terms.names + history.names, "unpenalized"))
-        forced = [
-            j
-            for j, name in enumerate(terms.names)
-            if j >= terms.n_lagged or name in chosen or history.names[terms.series[j]] in chosen
-        ]
-        n = len(history) - terms.depth
-        if n < len(forced) + 3:
-            raise ValueError(
-                f"Too few rows: the series share {len(history)}, the longest lag uses "
-                f"{terms.depth} of them, and the fit needs at least {len(forced) + 3} more."
-            )
-        lasso = AdaptiveLasso(
-            fit_intercept=self.trend != "n",
-            unpenalized=forced or None,
-            cv=self._rolling_splits(n) if self.alpha == "cv" else 5,
-            **{name: value for name, value in vars(self).items() if name in LASSO_OPTIONS},
+        named = listed(self.exog_lags) if isinstance(self.exog_lags, Mapping) else []
+        frame, (_, columns) = join_series({"y": y, "X": X}, named + listed(self.fixed))
+        is_auto = isinstance(self.lags, str) and self.lags == "auto"
+        lags = USUAL_LAGS if is_auto else self.lags, self.exog_lags
+        specification = Specification.read(
+            frame, columns, *lags, self.fixed, self.trend, self.seasonal
         )
-        design = pd.DataFrame(terms.matrix(history, terms.depth), columns=terms.names, copy=False)
-        lasso.fit(design, history.values[terms.depth :, 0])
-        assert isinstance(lasso._sample, Sample)
-        lasso._sample.structure = Dynamics(history=history, terms=terms, horizon=self.horizon or 1)
-        intercept = lasso.intercept_ if lasso.fit_intercept else None
-        return Equation(history, terms, lasso.coef_, intercept, self.horizon or 1, lasso)
-
-    def _rolling_splits(self, n: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        if isinstance(self.cv, int | np.integer):
-            gap = (self.horizon or 1) - 1  # the last h - 1 targets are not yet known at an origin
-            folds = max(min(check_number("cv", self.cv, 2, integer=True), (n - gap) // 2 - 1), 2)
-            splitter = TimeSeriesSplit(folds, test_size=max((n - gap) // (folds + 1), 1), gap=gap)
-        else:
-            splitter = check_cv(self.cv)
-        splits = list(splitter.split(np.empty((n, 1))))
-        if any(np.max(train) >= np.min(test) for train, test in splits):
-            raise ValueError(
-                "cv must train only on rows before those it tests. Use a number or TimeSeriesSplit."
-            )
-        return splits
-
-
-def _check_steps(steps: int | None, horizon: int) -> int:
-    steps = horizon if steps is None else check_number("steps", steps, 1, integer=True)
-    if 1 < horizon < steps:
-        raise ValueError(
-            f"A direct equation with horizon={horizon} cannot forecast {steps} steps. "
-            f"Fit with horizon={steps}."
+        if horizon:
+            specification = specification.for_forecasts(frame, self.unpenalized)
+        specification = replace(specification, has_long_means=is_auto and averages)
+        history = specification.history(frame, columns)
+        if horizon >= history.origin:
+            raise ValueError(f"Too few rows: horizon is {horizon}, and y has {history.origin}.")
+        delays = (history.origin - history.ends) * (horizon > 0)
+        delays = delays if self.nowcast else delays.clip(0)
+        settings = (
+            self.aggregate,
+            self.nowcast and horizon > 0,
+            delays,
+            self.unpenalized,
+            lasso,
+            averages,
         )
-    return steps
+        return history, Procedure(specification, int(horizon), *settings)

@@ -6,6 +6,7 @@ with the error l periods before. Every persistent regressor adds to those subdia
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import fft
@@ -14,8 +15,8 @@ from sparsefit.inference.controls import project_out
 from sparsefit.inference.least_squares import LeastSquares
 from sparsefit.inference.models import Structure
 from sparsefit.inference.serial import SerialSandwich
-from sparsefit.methods.adaptive.series.history import History
-from sparsefit.methods.adaptive.series.terms import Terms
+from sparsefit.methods.adaptive.series.reading.history import History
+from sparsefit.methods.adaptive.series.terms import Terms, polynomial
 from sparsefit.solver.arrays import Floats, Indices, Mask, inverse, lazy
 
 #: The bias depends on the true persistence, so it is worked out again from corrected estimates.
@@ -40,19 +41,31 @@ SEASONAL_SLACK = 4.0
 
 
 @dataclass(eq=False, kw_only=True)
-class Dynamics(Structure):
-    """The lags behind the columns of an ARDL equation."""
+class Lags(Structure):
+    """Columns that are lags of series."""
 
-    history: History
     terms: Terms
-    horizon: int
 
     is_serial = True
 
     def companions(self, terms: Indices) -> Indices:
         """Return y's own lags, and all the lags of any series among the terms."""
-        series = self.terms.series[: self.terms.n_lagged]
+        series = self.terms.series
         return np.isin(series, np.append(series[terms[terms < len(series)]], 0)).nonzero()[0]
+
+
+@dataclass(eq=False, kw_only=True)
+class Dynamics(Lags):
+    """The lags behind the columns of an ARDL equation."""
+
+    values: Floats  #: the series, up to the last row explained
+    horizon: int
+
+    @classmethod
+    def of(cls, history: History, terms: Terms, horizon: int) -> Self:
+        """Describe an equation. A series that ends early is held at its last value."""
+        values = history.frame().ffill().to_numpy()[: terms.rows(history)[-1] + 1]
+        return cls(values=values, terms=terms, horizon=horizon)
 
     def correct(self, fit: LeastSquares, columns: Indices) -> None:
         columns = columns[columns < self.terms.n_lagged]
@@ -68,15 +81,14 @@ class Dynamics(Structure):
 
     def _persistence(self, side: float) -> Floats:
         """Each series' AR(1) coefficient with Kendall's correction, moved to one side."""
-        slopes, n = self._autoregressions[0], len(self.history)
+        slopes, n = self._autoregressions[0], len(self.values)
         std_err = np.sqrt(np.maximum(1 - slopes**2, 0) / n)
         return np.clip(slopes + (1 + 3 * slopes) / n + side * REACH * std_err, -1, 1)
 
     @lazy
     def _autoregressions(self) -> tuple[Floats, Floats]:
         """Each series' slope on its own past, and what that leaves of it over the sample."""
-        values = self.history.values
-        past, now = (part - part.mean(axis=0) for part in (values[:-1], values[1:]))
+        past, now = (part - part.mean(axis=0) for part in (self.values[:-1], self.values[1:]))
         slopes = np.vecdot(past.T, now.T) * inverse(np.vecdot(past.T, past.T))
         return slopes, np.vstack([0 * slopes, now - past * slopes])[self.terms.depth :]
 
@@ -113,7 +125,7 @@ class _Correction:
             )
             solved = np.linalg.solve(np.eye(k) + influence.T @ weights, influence.T).T
             tilt = project_out(fit.basis, weights)
-            sums = self._sums + _diagonal_sums(solved, tilt)
+            sums = self._sums + diagonal_sums(solved, tilt)
             if np.abs(sums - last).max() < 0.01 * np.abs(sums[1:]).max():
                 break
 
@@ -206,10 +218,10 @@ class _Correction:
 
     @lazy
     def _sums(self) -> Floats:
-        return _diagonal_sums(self.fit.basis, self.fit.basis)
+        return diagonal_sums(self.fit.basis, self.fit.basis)
 
 
-def _diagonal_sums(left: Floats, right: Floats) -> Floats:
+def diagonal_sums(left: Floats, right: Floats) -> Floats:
     """Return the sum of each diagonal of ``left @ right.T``, from the main one down."""
     length = fft.next_fast_len(2 * len(left), real=True)
     waves = fft.rfft(left.T, length) * fft.rfft(right.T, length).conj()
@@ -220,13 +232,12 @@ def _propagate(inputs: Floats, lags: Indices, coef: Floats) -> Floats:
     """Pass inputs through an autoregression, with any explosive root drawn back to the circle."""
     from scipy.signal import lfilter  # Slow to import, and few fits need it.
 
-    polynomial = np.zeros(lags.max(initial=0) + 1)
-    polynomial[0], polynomial[lags] = 1, -coef
+    lagged = np.trim_zeros(polynomial(lags, coef), "b")
     if np.abs(coef).sum() > 1:
-        roots = np.roots(polynomial)
+        roots = np.roots(lagged)
         bounds = 1 + (np.angle(roots) != 0) * SEASONAL_SLACK / len(inputs)
-        polynomial = np.poly(roots / np.maximum(np.abs(roots) / bounds, 1)).real
-    return lfilter([1.0], polynomial, inputs)
+        lagged = np.poly(roots / np.maximum(np.abs(roots) / bounds, 1)).real
+    return lfilter([1.0], lagged, inputs)
 
 
 def _unit(vector: Floats) -> Floats:

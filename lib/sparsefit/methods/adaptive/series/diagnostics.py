@@ -1,6 +1,7 @@
 """What economists ask of an ARDL equation beyond its coefficients."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import pandas as pd
 from sparsefit.inference.linear_fit import Errors, LinearFit
 from sparsefit.inference.ratios import ratio_interval
 from sparsefit.inference.tables import INTERVAL_COLUMNS, interval_columns
-from sparsefit.methods.adaptive.series.forecast import Equation
-from sparsefit.methods.adaptive.series.terms import known_names
+from sparsefit.methods.adaptive.lasso import AdaptiveLasso
+from sparsefit.methods.adaptive.series.equation import Equation
+from sparsefit.methods.adaptive.series.specification import known_names
 from sparsefit.options import check_number, check_option
 from sparsefit.parallel import run_tasks
 from sparsefit.solver.arrays import Floats, Indices
@@ -18,23 +20,58 @@ from sparsefit.solver.arrays import Floats, Indices
 COV_TYPES = ("serial-robust", "robust", "classical", "HC0", "HC2", "HC3", "HAC")
 
 
-def long_run_table(
-    equation: Equation, chosen: Any, level: float, cov_type: str | None, hac_lags: int | None
-) -> pd.DataFrame:
+@dataclass
+class Questions:
+    """Puts questions about whole series to the model behind an equation's summary."""
+
+    equation: Equation
+    lasso: AdaptiveLasso  #: which holds the sample
+    cov_type: str | None
+    hac_lags: int | None
+
+    def ask(self, questions: list[Floats], answer: Callable[[LinearFit, Errors], Any]) -> list[Any]:
+        """Estimate each set of contrasts, and answer from its fit."""
+        check_option("cov_type", self.cov_type, (None, *COV_TYPES))
+        model, errors = self.lasso._inference("auto", self.cov_type, None, self.hac_lags)
+        return run_tasks(
+            lambda contrasts: answer(model.estimate(contrasts)[0], errors),
+            questions,
+            n_jobs=self.lasso.n_jobs,
+            prefer="threads",
+            progress=self.lasso.progress,
+            description="series",
+        )
+
+    def indicators(self, terms: Indices) -> Floats:
+        """Return the contrasts that pick out some terms."""
+        size = len(self.equation.coef) + self.equation.terms.has_intercept
+        return 1.0 * (terms[:, None] == np.arange(size))
+
+    def series(self) -> pd.Series:
+        """Return the history's columns that have lags in the equation, by name."""
+        columns = np.unique(self.equation.terms.series)
+        return pd.Series(columns, pd.Index(self.equation.history.names, name="variable")[columns])
+
+    def regressors(self, chosen: Any) -> pd.Series:
+        """Return those that are named, or else all but y."""
+        columns = self.series().drop(self.equation.history.names[0], errors="ignore")
+        return (
+            columns if chosen is None else columns[known_names(chosen, [*columns.index], "terms")]
+        )
+
+
+def long_run_table(questions: Questions, chosen: Any, level: float) -> pd.DataFrame:
     """Return each regressor's long-run multiplier, with Fieller's interval."""
-    columns = _lagged_columns(equation).drop(equation.history.names[0], errors="ignore")
-    if chosen is not None:
-        columns = columns[known_names(chosen, list(columns.index), "terms")]
+    equation, columns = questions.equation, questions.regressors(chosen)
     own, terms = equation.terms.of(0), [equation.terms.of(column) for column in columns]
-    persistence = _indicators(equation, own).sum(axis=0)
-    sums = [np.array([_indicators(equation, lags).sum(axis=0), -persistence]) for lags in terms]
+    persistence = questions.indicators(own).sum(axis=0)
+    sums = [np.array([questions.indicators(lags).sum(axis=0), -persistence]) for lags in terms]
 
     def multiplier(fit: LinearFit, errors: Errors) -> dict[str, float]:
         fit.coef[1] += 1  # one minus the own lags
         return {k: v[0] for k, v in interval_columns(ratio_interval(fit, level, errors)).items()}
 
-    rows = _ask(equation, sums, multiplier, cov_type, hac_lags)
-    table = pd.DataFrame(rows, columns.index, INTERVAL_COLUMNS, float)
+    table = pd.DataFrame(questions.ask(sums, multiplier), columns.index, INTERVAL_COLUMNS, float)
     effects, adjustment = (
         [equation.coef[lags].sum() for lags in terms],
         1 - equation.coef[own].sum(),
@@ -43,19 +80,16 @@ def long_run_table(
     return table
 
 
-def joint_test(
-    equation: Equation, variable: Any, cov_type: str | None, hac_lags: int | None
-) -> pd.DataFrame | pd.Series:
+def joint_test(questions: Questions, variable: Any) -> pd.DataFrame | pd.Series:
     """Test that all the lags of the named series are zero, or else those of each in turn."""
-    columns = _lagged_columns(equation)
-    blocks = [equation.terms.of(column) for column in columns]
+    columns, terms = questions.series(), questions.equation.terms
+    blocks = [terms.of(column) for column in columns]
     if variable is not None:
         names = list(dict.fromkeys(known_names(variable, list(columns.index), "variable")))
         if not names:
             raise ValueError("variable names no series.")
-        blocks = [np.concatenate([equation.terms.of(column) for column in columns[names]])]
-    questions = [_indicators(equation, block) for block in blocks]
-    tests = _ask(equation, questions, LinearFit.wald_test, cov_type, hac_lags)
+        blocks = [np.concatenate([terms.of(column) for column in columns[names]])]
+    tests = questions.ask([questions.indicators(block) for block in blocks], LinearFit.wald_test)
     if variable is None:
         return pd.DataFrame(tests, columns.index)
     return pd.Series(tests[0]._asdict(), name=", ".join(names))
@@ -73,36 +107,3 @@ def breusch_godfrey(equation: Equation, lags: int, cov_type: str | None) -> pd.S
     fit = equation.refit(np.column_stack([padded[lags - k : -first - k] for k in range(lags)]))
     added = np.eye(lags, len(fit.coef), refit.X.shape[1])
     return pd.Series(fit.combined(added).wald_test(Errors(cov_type))._asdict())
-
-
-def _ask(
-    equation: Equation,
-    questions: list[Floats],
-    answer: Callable[[LinearFit, Errors], Any],
-    cov_type: str | None,
-    hac_lags: int | None,
-) -> list[Any]:
-    """Estimate each set of contrasts in the model behind the summary, and answer from its fit."""
-    check_option("cov_type", cov_type, (None, *COV_TYPES))
-    lasso = equation.lasso
-    model, errors = lasso._inference("auto", cov_type, None, hac_lags)
-    return run_tasks(
-        lambda contrasts: answer(model.estimate(contrasts)[0], errors),
-        questions,
-        n_jobs=lasso.n_jobs,
-        prefer="threads",
-        progress=lasso.progress,
-        description="series",
-    )
-
-
-def _indicators(equation: Equation, terms: Indices) -> Floats:
-    return 1.0 * (
-        terms[:, None] == np.arange(len(equation.coef) + (equation.intercept is not None))
-    )
-
-
-def _lagged_columns(equation: Equation) -> pd.Series:
-    """Return the history's columns that have lags in the equation, by name."""
-    columns = np.unique(equation.terms.series[: equation.terms.n_lagged])
-    return pd.Series(columns, pd.Index(equation.history.names, name="variable")[columns])

@@ -1,142 +1,112 @@
-"""The terms of an ARDL equation: which lags of which series, a trend and seasonal dummies."""
+"""The terms of an ARDL equation: which lags of which series, a trend and seasons."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from numbers import Integral
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
-from sparsefit.methods.adaptive.series.history import History, complete_history, join_series
-from sparsefit.options import check_number, check_option
+from sparsefit.methods.adaptive.series.reading.history import History
+from sparsefit.methods.adaptive.series.seasons import Seasons
+from sparsefit.solver.arrays import Floats, Indices, Mask
+
+#: A forecast may draw on the means of so many of y's latest values.
+LONG_MEANS = (6, 9, 12, 24)
 
 
 @dataclass(frozen=True)
 class Terms:
     """The columns of the design: lagged series, then fixed ones, then the trend and seasons."""
 
-    names: list[str]
-    series: np.ndarray  #: the history's column behind each term that is read from it
-    lags: np.ndarray  #: and how far back it is read
-    n_lagged: int  #: the terms after these are never penalised
-    trend: bool
-    seasons: np.ndarray  #: the seasons that have a dummy
-    period: int
+    series: Indices  #: the history's column behind each lagged term; column 0 is y
+    lags: Indices  #: and how far back it is read
+    is_distant: Mask  #: whether it is there only for the long means of y
+    fixed: Indices  #: the history's columns that are known in advance
+    trend: str
+    seasons: Seasons
+    span: int = 1  #: the target, and each fixed term, is a sum over so many periods
+    scale: float = 1.0  #: times this
 
     @property
     def depth(self) -> int:
         """The number of rows that the longest lag uses up."""
-        return int(self.lags.max(initial=0))
+        return int(self.lags.max(initial=self.span - 1))
 
-    def of(self, column: int) -> np.ndarray:
-        """Return the positions of the lags of one series; column 0 is the target."""
-        return np.flatnonzero(self.series[: self.n_lagged] == column)
+    @property
+    def n_lagged(self) -> int:
+        """The terms after these are never penalised."""
+        return len(self.lags)
 
-    def matrix(self, history: History, start: int) -> np.ndarray:
-        """Return the design for the history's rows from ``start`` on."""
-        rows = np.arange(start, len(history))[:, None]
-        blocks = [history.values[rows - self.lags, self.series]]
-        if self.trend:
-            blocks.append(rows + 1.0)
-        if self.seasons.size:
-            dated = self.period == history.calendar.period
-            season = (
-                history.calendar.seasons(history.index[start:]) if dated else rows % self.period
-            )
-            blocks.append(season.reshape(-1, 1) == self.seasons)
-        return np.hstack(blocks)
+    @property
+    def has_intercept(self) -> bool:
+        return self.trend != "n"
 
+    @property
+    def places(self) -> list[tuple[int, int]]:
+        """Each lag's series and its distance from that series' first, which every step shares."""
+        ages = self.lags - self.lags[self.series.searchsorted(self.series)]
+        return list(zip(self.series.tolist(), ages.tolist()))
 
-def read_terms(
-    X: Any, y: Any, lags: Any, exog_lags: Any, horizon: Any, fixed: Any, trend: str, seasonal: Any
-) -> tuple[History, Terms]:
-    """Return the history of the series in use, and its terms, named as statsmodels names them."""
-    check_option("trend", trend, ("c", "ct", "n"))
-    horizon = 0 if horizon is None else check_number("horizon", horizon, 1, integer=True)
-    frame, columns = join_series(X, y)
-    target, fixed = frame.columns[0], known_names(fixed, columns, "fixed")
-    if target in fixed:
-        raise ValueError(f"fixed names {target!r}, which is y itself.")
-    if not isinstance(exog_lags, Mapping):
-        exog_lags = {name: exog_lags for name in columns if name not in fixed}
-    windows = _lag_windows(frame, columns, lags, exog_lags, horizon)
-    history = complete_history(frame, [*windows, *fixed], columns)
+    def names(self, history: History) -> list[str]:
+        """Return the names that statsmodels gives the terms."""
+        names = [f"{history.names[j]}.L{lag}" for j, lag in zip(self.series, self.lags.tolist())]
+        names += [history.names[j] for j in self.fixed] + ["trend"] * (self.trend == "ct")
+        names += self.seasons.names
+        if len(set(names)) < len(names):
+            name = pd.Index(names)[pd.Index(names).duplicated()][0]
+            raise ValueError(f"Two terms would both be named {name!r}. Rename that column of X.")
+        return names
 
-    lagged = [(name, lag) for name, window in windows.items() for lag in window]
-    read = lagged + [(name, 0) for name in fixed]
-    period = _period(seasonal, history.calendar.period)
-    seasons = np.arange(trend != "n", period) if seasonal else np.arange(0)
-    names = [f"{name}.L{lag}" for name, lag in lagged] + fixed + ["trend"] * (trend == "ct")
-    names += [f"s({season + 1},{period})" for season in seasons]
-    if not names:
-        raise ValueError("The model has no terms. Give it lags of y, or regressors.")
-    for name in pd.Index(names)[pd.Index(names).duplicated()]:
-        raise ValueError(f"Two terms would both be named {name!r}. Rename that column of X.")
-    column = {name: j for j, name in enumerate(history.names)}
-    series = np.array([column[name] for name, _ in read], dtype=int)
-    lags = np.array([lag for _, lag in read], dtype=int)
-    return history, Terms(names, series, lags, len(lagged), trend == "ct", seasons, period)
+    def of(self, column: int) -> Indices:
+        """Return the positions of the lags of one series."""
+        return np.flatnonzero(self.series == column)
 
+    def only(self, kept: Mask | Indices) -> Self:
+        """Return these terms with only some of the lags."""
+        series, lags, is_distant = self.series[kept], self.lags[kept], self.is_distant[kept]
+        return replace(self, series=series, lags=lags, is_distant=is_distant)
 
-def _period(seasonal: Any, of_calendar: int | None) -> int:
-    if not isinstance(seasonal, bool | np.bool_):
-        return check_number("seasonal, if not True or False,", seasonal, 2, integer=True)
-    if seasonal and of_calendar is None:
-        raise ValueError("This index shows no seasons. Give their number, as in seasonal=4.")
-    return of_calendar or 1
+    def own(self, lags: Indices) -> Self:
+        """Return these terms with some lags of y in place of all the lags."""
+        return replace(self, series=0 * lags, lags=lags, is_distant=lags < 0)
 
+    def summed(self, span: int, is_mean: bool) -> Self:
+        """Return these terms for the sum or the mean of y over some periods."""
+        return replace(self, span=span, scale=1 / span if is_mean else 1.0)
 
-def _lag_windows(
-    frame: pd.DataFrame, columns: list[str], lags: Any, exog_lags: Mapping, horizon: int
-) -> dict[str, list[int]]:
-    """Return the lags of the target, then those of each column that has any."""
-    by_column = dict(zip(known_names(list(exog_lags), columns, "exog_lags"), exog_lags.values()))
-    target = frame.columns[0]
-    windows = {target: _delay(_window(lags, 1, "lags", len(frame)), horizon)}
-    for name in columns:
-        window = _window(by_column.get(name), 0, "exog_lags", len(frame))
-        if name == target:  # X holds y itself, whose present must not explain it
-            own = _delay([lag for lag in window if lag], horizon)
-            windows[name] = sorted({*windows[name], *own})
-        elif window:
-            windows[name] = _delay(window, horizon)
-    return windows
+    def rows(self, history: History) -> Indices:
+        """Return the history's rows for which y and every term are known."""
+        ends = history.ends
+        stops = np.r_[ends[0], ends[self.series] + self.lags, ends[self.fixed]]
+        return np.arange(self.depth, stops.min())
+
+    def matrix(self, history: History, rows: Indices) -> Floats:
+        """Return the design for some rows of a history."""
+        blocks = [history.values[rows[:, None] - self.lags, self.series]]
+        blocks.append(self._summed(history.values[:, self.fixed], rows))
+        if self.trend == "ct":
+            blocks.append(rows[:, None] + 1.0)
+        return np.hstack([*blocks, self.seasons.matrix(history, rows)])
+
+    def target(self, history: History, rows: Indices) -> Floats:
+        """Return what the equation explains in some rows."""
+        return self._summed(history.values[:, 0], rows)
+
+    def propagate(self, coef: Floats, inputs: Floats) -> Floats:
+        """Add to each period's input what y's own lags carry over from the periods before."""
+        from scipy.signal import lfilter  # Slow to import, and few fits need it.
+
+        own = self.of(0)
+        return lfilter([1.0], polynomial(self.lags[own], coef[own]), inputs, axis=0)
+
+    def _summed(self, values: Floats, rows: Indices) -> Floats:
+        windows = sliding_window_view(values, self.span, axis=0)
+        return self.scale * windows[rows - self.span + 1].sum(axis=-1)
 
 
-def _window(lags: Any, first: int, option: str, rows: int) -> list[int]:
-    if lags is None:
-        return []
-    if _is_count(lags, rows):
-        raise ValueError(f"Too few rows: {option} asks for {lags} lags of {rows} rows.")
-    if _is_count(lags, 0):
-        return list(range(first, lags + 1))
-    if np.ndim(lags) == 1 and all(_is_count(lag, first) for lag in lags):
-        return sorted({int(lag) for lag in lags})
-    raise ValueError(
-        f"{option} must be a whole number or a list of lags from {first} up, not {lags!r}."
-    )
-
-
-def _delay(window: list[int], horizon: int) -> list[int]:
-    """Move the window back, if need be, until it is known ``horizon`` periods ahead."""
-    return [lag + max(horizon - window[0], 0) for lag in window]
-
-
-def known_names(given: Any, names: list[str], option: str) -> list[str]:
-    """Return the names that an option lists, by name or by position, or refuse an unknown one."""
-    found, known = [], set(names)
-    for name in [] if given is None else [given] if np.ndim(given) == 0 else given:
-        if str(name) in known:
-            found.append(str(name))
-        elif _is_count(name, 0) and name < len(names):
-            found.append(names[name])
-        else:
-            choices = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
-            raise ValueError(f"{option} names {name!r}, which is not among: {choices or '(none)'}.")
+def polynomial(lags: Indices, coef: Floats) -> Floats:
+    """Return the lag polynomial of an autoregression, from its constant term up."""
+    found = np.zeros(lags.max(initial=0) + 2)
+    found[0], found[lags] = 1, -coef
     return found
-
-
-def _is_count(value: Any, least: int) -> bool:
-    """Tell whether the value is a whole number of at least ``least``."""
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least

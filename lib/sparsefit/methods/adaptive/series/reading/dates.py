@@ -10,11 +10,10 @@ import pandas as pd
 #: (Lunar New Year); a longer silence is missing data.
 LONGEST_HOLIDAY = 10
 
-#: Whole-number labels in this range are years, and so can be sorted into time order.
+#: Numbers in this range can be years.
 YEARS = (1500, 2200)
 
 DAY = pd.Timedelta(days=1)
-COMPACT_MONTH = r"(?:1[5-9]|2[01])\d\d(?:0[1-9]|1[0-2])"
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,8 @@ class Calendar:
     def of(cls, index: pd.Index) -> Self:
         """Find the calendar of a sorted index: its frequency, or else what most rows follow."""
         if not is_dated(index):
-            return cls("label", _usual_gap(index.to_numpy(dtype=float)))
+            gap = _usual_gap(index.to_numpy(dtype=float))
+            return cls("label", 1 / round(1 / gap) if gap < 0.6 and is_years(index) else gap)
         freq, dates = _frequency(timestamps(index)), timestamps(index).tz_localize(None)
         days = np.asarray((dates - dates[0]) / DAY)
         gap = _usual_gap(days)
@@ -49,23 +49,28 @@ class Calendar:
 
     def check(self, index: pd.Index) -> None:
         """Refuse a sorted index that skips or repeats a period, so that no lag jumps one."""
+        if (count := self.count_consecutive(index)) == len(index):
+            return
+        pair = index[count - 1 : count + 1]
+        before, after, due = map(show, [*pair, self.following(index[:count], 1)[0]])
+        fault = (
+            f"repeats a period: {before} and {after} are too close."
+            if np.diff(self._clock(pair))[0] < self.step
+            else f"skips {due}: it goes from {before} to {after}, and lags would jump the gap."
+        )
+        raise ValueError(f"The index {fault} {self._advice(index)}")
+
+    def count_consecutive(self, index: pd.Index) -> int:
+        """Return the number of rows before a sorted index first skips or repeats a period."""
         gaps = np.diff(self._clock(index)) / self.step
         if self.unit == "working day":
             wrong = gaps > LONGEST_HOLIDAY + 1
         else:
             wrong = np.abs(gaps - 1) > (0.45 if self.unit == "day" else 0.05)
-        for at in np.flatnonzero(wrong):
-            due = self.following(index[: at + 1], 1)[0]
-            if due == index[at + 1]:  # an uneven frequency, such as business hours
-                continue
-            before, after = show(index[at]), show(index[at + 1])
-            fault = (
-                f"repeats a period: {before} and {after} are too close."
-                if gaps[at] < 1
-                else f"skips {show(due)}: it goes from {before} to {after}, "
-                "and lags would jump the gap."
-            )
-            raise ValueError(f"The index {fault} {self._advice(index)}")
+        for count in np.flatnonzero(wrong) + 1:
+            if self.following(index[:count], 1)[0] != index[count]:  # as business hours may
+                return int(count)
+        return len(index)
 
     def _advice(self, index: pd.Index) -> str:
         if self.unit in ("day", "working day") and self.step >= 1 and index.day.max() <= 12:
@@ -78,6 +83,8 @@ class Calendar:
 
     def following(self, index: pd.Index, count: int) -> pd.Index:
         """Return the labels of the next rows. Future holidays are unknown, and so are listed."""
+        if not count:
+            return index[:0]
         if self.unit == "label":
             labels = index[-1] + self.step * np.arange(1, count + 1)
             return pd.Index(labels, name=index.name, dtype=index.dtype)
@@ -91,13 +98,15 @@ class Calendar:
         """The number of seasons: months or quarters in a year, days in a week, hours in a day."""
         if self.unit == "month":
             return 12 // int(self.step) if self.step in (1, 2, 3, 4, 6) else None
-        if self.unit == "label" or self.step > 1:
-            return None
-        return sum(self.weekmask) if self.step == 1 else round(1 / self.step)
+        if self.step < 1:  # parts of a day, or of a year written as 2024.25
+            return round(1 / self.step)
+        return sum(self.weekmask) if self.unit != "label" and self.step == 1 else None
 
     def seasons(self, index: pd.Index) -> np.ndarray:
         """Return the season of each date, from 0 to ``period - 1``."""
         dates = timestamps(index)
+        if self.unit == "label":
+            return np.floor(index.to_numpy() / self.step + 0.25).astype(int) % self.period
         if self.unit == "month":
             return (dates.month.to_numpy() - 1) // int(self.step)
         if self.step == 1:
@@ -139,52 +148,6 @@ def _month_offset(dates: pd.DatetimeIndex, months: int) -> Any:
 def _usual_gap(clock: np.ndarray) -> float:
     gaps = np.sort(np.diff(clock))
     return float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 1.0
-
-
-def time_index(index: pd.Index, owner: str) -> pd.Index:
-    """Return the index as dates, periods or numbers, with none missing or repeated."""
-    if isinstance(index, pd.MultiIndex):
-        raise ValueError(f"{owner} has a MultiIndex. Pass one series per column, indexed by date.")
-    if index.hasnans:
-        row = index.isna().argmax()
-        raise ValueError(f"{owner} has no date in row {row} (counting from 0). Drop or date it.")
-    if not is_dated(index) and (not pd.api.types.is_numeric_dtype(index) or _is_compact(index)):
-        index = _parse(index, owner)
-    if not index.is_unique:
-        raise ValueError(f"The index of {owner} repeats {show(index[index.duplicated()][0])}.")
-    if is_dated(index) or index.is_monotonic_increasing or is_years(index):
-        return index
-    raise ValueError(
-        f"The index of {owner} is neither dates nor increasing, so the order in time is unclear. "
-        "Use sort_index() if the labels count time, or reset_index(drop=True) if the rows are "
-        "already oldest first."
-    )
-
-
-def _is_compact(index: pd.Index) -> bool:
-    """Tell whether whole numbers are dates written as 202401 or 20240131, and not row numbers."""
-    if index.dtype.kind not in "iu" or len(index) < 2 or index.min() < 100 * YEARS[0]:
-        return False
-    return bool(index.astype(str).str.fullmatch(COMPACT_MONTH + r"(?:[0-3]\d)?").all())
-
-
-def _parse(index: pd.Index, owner: str) -> pd.Index:
-    """Read labels that can mean only one date; 01/02/2024 can mean two."""
-    text = index.astype(str).str.strip()
-    if text.str.fullmatch(r"\d{4}-?Q[1-4]").all():
-        return pd.PeriodIndex(text, freq="Q")
-    if text.str.fullmatch(COMPACT_MONTH).all() or text.str.fullmatch(r"\d{4}-\d\d").all():
-        return pd.PeriodIndex(text.str[:4] + "-" + text.str[-2:], freq="M")
-    if text.str.fullmatch(r"\d{4}").all():
-        return text.astype(int)
-    dates = pd.to_datetime(text, format="ISO8601", errors="coerce")
-    if dates.hasnans:
-        raise ValueError(
-            f"The index of {owner} holds {text[dates.isna()][0]!r}, which is not a year-month-day "
-            "date. Convert it with pd.to_datetime(index, format=...), or use "
-            "reset_index(drop=True) if the rows are consecutive and oldest first."
-        )
-    return dates
 
 
 def is_dated(index: pd.Index) -> bool:

@@ -1,0 +1,1 @@
+"""The default forecasting equations, and the evaluation of forecasts."""

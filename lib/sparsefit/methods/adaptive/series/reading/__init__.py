@@ -1,0 +1,1 @@
+"""From series as users hold them to consecutive rows on a calendar."""

@@ -1,0 +1,1 @@
+"""Impulse responses, from an ARDL equation or by local projection."""
