@@ -22,6 +22,7 @@ parts:
       - file: book/adaptive/defaults
       - file: book/adaptive/high-dimensional
       - file: book/adaptive/taylor-rule
+      - file: book/adaptive/forecasting
   - caption: "III. Transfer: Trans-Lasso"
     chapters:
       - file: book/transfer/oracle
