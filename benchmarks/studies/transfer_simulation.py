@@ -17,6 +17,7 @@ from sparsefit.studies.transfer import pooled_lasso, simulate_transfer
 RESULTS = Path(__file__).parents[1] / "results" / "transfer_simulation.csv"
 
 # Each cell's settings, and the mean error of the authors' R program in 10 replications of it.
+# Those errors are quoted from one earlier run. This script does not run that program.
 PUBLISHED_DESIGN = {
     "none informative": ({"n_informative": 0}, 0.854),
     "h=2, 4 informative": ({"h": 2, "n_informative": 4}, 0.385),
@@ -67,7 +68,7 @@ def run(replications, seed):
         tables[cell] = pd.DataFrame({"error": errors.mean(), "std_err": errors.sem()})
         tables[cell]["replications"] = replications
         if cell in PUBLISHED_DESIGN:
-            tables[cell].loc["authors' program"] = PUBLISHED_DESIGN[cell][1], np.nan, 10
+            tables[cell].loc["authors' program (quoted)"] = PUBLISHED_DESIGN[cell][1], np.nan, 10
         print(cell, errors.mean().round(3).to_dict(), flush=True)
     return pd.concat(tables, names=["cell", "method"]).astype({"replications": int})
 
@@ -75,7 +76,7 @@ def run(replications, seed):
 def checks(results):
     """Each target, as (description, measured ratio, largest ratio allowed)."""
     error = results["error"].unstack()
-    ratios = error.div(error["authors' program"], axis=0).loc[list(PUBLISHED_DESIGN)]
+    ratios = error.div(error["authors' program (quoted)"], axis=0).loc[list(PUBLISHED_DESIGN)]
     yield "default / authors, geometric mean", gmean(ratios["default"]), 0.5
     yield "default / authors, worst cell", ratios["default"].max(), 1.0
     yield "paper / authors, geometric mean", gmean(ratios["paper"]), 1.3

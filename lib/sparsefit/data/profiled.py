@@ -1,6 +1,7 @@
 """A likelihood at its best fixed effects, which the solver takes for one more loss."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -115,7 +116,11 @@ class Profiled(Loss):
                     break
             self._effects = trial
         # The last step is taken in the residual, which is then a feasible dual point.
-        return max(value - gain / 2, 0.0), residual - curvature * move, _Hessian(self._hessian)
+        return (
+            max(value - gain / 2, 0.0),
+            residual - curvature * move,
+            ClearedHessian(self._hessian),
+        )
 
     def gap(self, eta: Floats, theta: Floats) -> float:
         return self.inner.gap(self.predictor(eta), theta)
@@ -129,10 +134,10 @@ class Profiled(Loss):
         return padded
 
 
-class _Hessian(Hessian):
-    """The diagonal one, on what the effects leave of a vector."""
+class ClearedHessian(Hessian):
+    """The diagonal one, on what effects leave. They need only ``weights`` and ``residuals``."""
 
-    def __init__(self, effects: Effects) -> None:
+    def __init__(self, effects: Any) -> None:
         self.diagonal, self.effects = effects.weights, effects
 
     def clear(self, rows: Floats) -> Floats:
@@ -157,7 +162,7 @@ class _Hessian(Hessian):
 
 
 class _Quadratic(WeightedQuadratic):
-    def __init__(self, hessian: _Hessian, free: Floats, most_columns: int) -> None:
+    def __init__(self, hessian: ClearedHessian, free: Floats, most_columns: int) -> None:
         super().__init__(hessian.diagonal, hessian.clear(free), most_columns)
         self._clear = hessian.clear
 

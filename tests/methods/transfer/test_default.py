@@ -1,9 +1,17 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.linear_model import Ridge
 
 import sparsefit as sf
-from sparsefit.studies.transfer import simulate_transfer
+from sparsefit.data.rows import read_rows
+from sparsefit.methods.transfer import ridge
+from sparsefit.methods.transfer.judging import even_out
+from sparsefit.methods.transfer.pool import Options
+from sparsefit.methods.transfer.study import make_study
+from sparsefit.solver.losses import Gaussian
+from sparsefit.studies.transfer import pooled_lasso, simulate_transfer
 
 
 def error_ratio(family="gaussian", change=lambda X, y: (X, y), draws=6, **settings):
@@ -91,3 +99,66 @@ def test_dense_coefficients_are_not_overshrunk():
 def test_a_target_too_small_to_judge_sources_still_gains_from_them():
     sizes = {"n_target": 25, "n_source": 30, "n_sources": 20, "n_informative": 20}
     assert error_ratio(**sizes, flip_first=False) < 0.5
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_alike_sources_get_alike_weights(small, family):
+    sizes = {"h": 0, "n_sources": 6, "n_informative": 6, "flip_first": False, "family": family}
+    ratios = []
+    for problem in (small(**sizes, random_state=seed) for seed in range(6)):
+        model = sf.TransLasso(family=family).fit(problem.X, problem.y, sources=problem.sources)
+        ratios.append(model.sources_["weight"].min() / model.sources_["weight"].max())
+    assert np.mean(ratios) > 0.9
+
+
+def test_evening_out_merges_noise_and_keeps_clusters_apart():
+    values = np.random.default_rng(0).normal(np.repeat([0.0, 1.0], 15), 0.1)
+    assert_allclose(even_out(values, np.full(30, 0.01)), np.repeat([0.0, 1.0], 15), atol=0.07)
+
+
+@pytest.mark.parametrize(("n", "size"), [(12, 1.0), (40, 1e-4)], ids=["a dozen", "nearly constant"])
+def test_a_target_with_nothing_to_gain_stays_near_its_mean(small, n, size):
+    errors = []
+    for seed in range(10):
+        problem = small(n_target=n, n_informative=4, random_state=seed)
+        y = 3 + size * np.random.default_rng(seed + 10).normal(size=n)
+        model = sf.TransLasso().fit(problem.X, y, sources=problem.sources)
+        excess = model.coef_ @ model.coef_ + (model.intercept_ - 3) ** 2
+        errors.append(size**2 + np.array([excess, (y.mean() - 3) ** 2]))
+    assert np.divide(*np.sum(errors, axis=0)) < 1.08
+
+
+@pytest.mark.parametrize("largest", [2000, 50], ids=["factored", "iterated"])
+def test_dense_fits_beat_the_pooled_lasso_on_dense_coefficients(monkeypatch, largest):
+    monkeypatch.setattr(ridge, "LARGEST", largest)
+    rng = np.random.default_rng(0)
+    coef, X = rng.normal(0, 0.08, 300), rng.normal(size=(450, 300))
+    y = rng.normal(X @ coef)
+    target, sources = (X[:50], y[:50]), [(X[50:250], y[50:250]), (X[250:], y[250:])]
+    model = sf.TransLasso().fit(*target, sources=sources)
+    lasso = pooled_lasso(*target, sources)[0]
+    assert np.sum((model.coef_ - coef) ** 2) < 0.95 * np.sum((lasso - coef) ** 2)
+
+
+def test_a_fit_that_leans_on_a_column_which_hardly_varies_in_the_target_is_distrusted():
+    errors = []
+    for rng in map(np.random.default_rng, range(20)):
+        X = rng.normal(size=(500, 4))
+        y = X[:, 0] + 2 * rng.normal(size=500)
+        X[:12, 1:] *= [0.01, 0.01, 1]
+        coef = sf.TransLasso().fit(X[:12], y[:12], sources=[(X[12:], y[12:])]).coef_
+        errors.append(np.abs(coef[1:3]).max())
+    assert max(errors) < 3  # The target-only lasso reaches 100.
+
+
+@pytest.mark.parametrize("shape", [(40, 8), (20, 50)])
+@pytest.mark.parametrize("largest", [2000, 5])
+@pytest.mark.parametrize("hold", [np.asarray, sparse.csr_array])
+def test_a_ridge_of_one_spread_is_scikit_learns(monkeypatch, shape, largest, hold):
+    monkeypatch.setattr(ridge, "LARGEST", largest)
+    monkeypatch.setattr(ridge, "SPREADS", np.array([2.0]))
+    rng, zero = np.random.default_rng(0), np.zeros(shape[1])
+    X, y = rng.normal(1, 1, shape), rng.normal(size=shape[0])
+    pool = make_study(read_rows(hold(X), y), Options(Gaussian, True, True, zero > 0, 1e-10))
+    oracle = Ridge(shape[1] / 2).fit(X / X.std(axis=0), y).coef_ / X.std(axis=0)
+    assert_allclose(ridge.ridge(pool, pool.scale, zero, zero, or_else=2.0), oracle, atol=1e-7)

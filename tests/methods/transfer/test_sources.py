@@ -107,3 +107,9 @@ def test_one_row_of_codes_for_missing_is_not_a_change_of_units(spoilt):
     studies = [(X, 2 * X[:, 0] + rng.normal(size=len(X))) for X in tables]
     tables[spoilt][0, 2:] = -999
     assert sf.TransLasso().fit(*studies[0], sources=studies[1:]).coef_[0] > 1.5
+
+
+def test_a_group_on_another_scale_in_most_columns_only_warns():
+    wide = pd.DataFrame(np.random.default_rng(1).normal(size=(30, 10)))
+    with pytest.warns(UserWarning, match="Source 0: In 7 of 10 columns"):
+        sf.TransLasso().fit(wide, y, sources=[(wide * np.repeat([20, 1], [7, 3]), y)])

@@ -10,7 +10,7 @@ from sparsefit.methods.transfer.aggregation import q_aggregate
 from sparsefit.methods.transfer.pool import Pool
 from sparsefit.solver.arrays import Floats, Indices
 
-TARGET_ONLY = "target only"
+TARGET_ONLY, MEAN = "target only", "mean"
 
 
 class Candidate(NamedTuple):

@@ -1,4 +1,4 @@
-"""The default's candidates: sources weighted by how well they fit, and shrinkage undone."""
+"""The default's candidates: sources weighted by how well they fit, in sparse and dense fits."""
 
 import math
 from collections.abc import Sequence
@@ -6,17 +6,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsefit.methods.transfer.candidates import TARGET_ONLY, Candidate, Proposal
+from sparsefit.methods.transfer.candidates import MEAN, TARGET_ONLY, Candidate, Proposal
+from sparsefit.methods.transfer.judging import LEAST_WEIGHT, judge
 from sparsefit.methods.transfer.pool import Pool, stack
-from sparsefit.methods.transfer.steps import correct, scaled_lasso, universal, unshrink
-from sparsefit.solver.arrays import Floats, Mask
-
-#: The first round pools at most this share of the sources: few enough for a helpful minority to
-#: prevail, and enough to give a much sharper ranking than the target-only fit does.
-SHORTLIST = 1 / 3
+from sparsefit.methods.transfer.priors import Regime, caution, prior, regime_of
+from sparsefit.methods.transfer.ridge import ridge
+from sparsefit.methods.transfer.steps import (
+    Fit,
+    correct,
+    correction_scale,
+    elastic_net,
+    scaled_lasso,
+    universal,
+    unshrink,
+)
+from sparsefit.solver.arrays import Floats
 
 #: The sources disagree if those that the fit predicts worse than their own mean does hold more
-#: than this share of the weight. A few weak sources fail that test by chance.
+#: than this share of the rows. A few weak sources fail that test by chance.
 DISSENT = 0.2
 
 #: The most times that the shortlist is then redrawn, as the sources that the fit does help.
@@ -32,54 +39,73 @@ PRUNING = 1.5
 #: The least level, in standard deviations. It keeps collinear columns from being fitted freely.
 LEAST_LEVEL = 0.5
 
-#: A score is averaged with this many rows in which nothing is explained. Otherwise a source of
-#: two or three rows that happens to fit would outrank, and so demote, every large one.
-DOUBT = 3
-
-#: A source of less weight changes nothing, and the pooled loss could not fix its intercept.
-LEAST_WEIGHT = 1e-7
-
-_TIE = 1 + 1e-9  # Scores this close are treated alike, so that rounding and order cannot matter.
-
-
-class Standing(NamedTuple):
-    """How each source fares under one estimate of the target's coefficients."""
-
-    scores: Floats  # The share of deviance left unexplained.
-    weights: Floats
-    helped: Mask
-
 
 class Round(NamedTuple):
     """The result of pooling with one set of weights."""
 
+    pool: Pool
     trust: Floats
-    pooled: Floats  # The lasso on the pooled rows.
+    lasso: Fit  # On the pooled rows.
     omega: Floats  # The same, with its shrinkage undone.
     beta: Floats  # And then corrected on the target.
 
 
-def propose(target: Pool, sources: Sequence[Pool], alone: Floats, spare: list[Pool]) -> Proposal:
-    """The target-only fit, two fits on a shortlist of the sources, and two on them all.
+class Default:
+    """Proposes fits to the target alone, with a shortlist of the sources, and with them all.
 
-    `spare` hands the stacked sources from a finished fold to the next, on whichever thread.
+    The first call is for the whole target. It settles which fits compete, and their priors.
     """
-    # None, some and all of the sources start out equally likely, and the last two get two fits.
-    candidates = [Candidate(TARGET_ONLY, alone, np.zeros(len(sources)), prior=2.0)]
-    if not sources:
-        return Proposal(candidates, np.zeros(0))
-    try:
-        spent = spare.pop()
-    except IndexError:
-        spent = None
-    everyone = stack([target, *sources], spent)
-    del spent  # If it did not fit, its memory is free for the rounds.
-    short, full, scores = _rounds(target, sources, everyone, alone)
-    spare.append(everyone)
-    for name, fit in [("shortlist", short), ("all sources", full)]:
-        candidates.append(Candidate(f"{name}, pooled", fit.pooled, fit.trust))
-        candidates.append(Candidate(f"{name}, corrected", fit.beta, fit.trust))
-    return Proposal(candidates, scores)
+
+    def __init__(self) -> None:
+        self._regime: Regime | None = None
+        self._spare: list[Pool] = []  # Hands stacked sources to the next fold, on any thread.
+
+    def __call__(self, target: Pool, sources: Sequence[Pool], alone: Floats) -> Proposal:
+        nobody, zero = np.zeros(len(sources)), np.zeros(len(alone))
+        if not sources:
+            return Proposal([Candidate(TARGET_ONLY, alone, nobody)], nobody)
+        everyone = stack([target, *sources], self._spent())
+        short, full, scores = _rounds(target, sources, everyone, alone)
+        pool, pooled, is_first = full.pool, full.lasso.coef, self._regime is None
+        regime = self._regime = self._regime or regime_of(pool, full.lasso, full.omega)
+        fits = {
+            TARGET_ONLY: (alone, nobody),
+            MEAN: (zero, nobody),
+            "shortlist, pooled": (short.lasso.coef, short.trust),
+            "shortlist, corrected": (short.beta, short.trust),
+            "all sources, pooled": (pooled, full.trust),
+            "all sources, corrected": (full.beta, full.trust),
+        }
+        scale, centre = correction_scale(target, pool), full.omega
+        if regime.density:
+            dense = ridge(pool, pool.scale, zero, pooled, _spread(pool, pooled))
+            fits["all sources, ridge"] = dense, full.trust
+            centre = pooled + regime.density * (dense - pooled)
+        if regime.density and regime.is_small:
+            fits["all sources, elastic net"] = elastic_net(pool, full.lasso), full.trust
+        fits["all sources, ridge-corrected"] = ridge(target, scale, centre, centre), full.trust
+        if regime.density:
+            fits["target only, ridge"] = (
+                ridge(target, scale, zero, alone, _spread(target, alone)),
+                nobody,
+            )
+        priors = np.array([prior(name, regime, target.n[0]) for name in fits])
+        if is_first:
+            priors *= caution(everyone, np.array([coef for coef, _ in fits.values()]), pooled)
+        self._spare.append(everyone)
+        named = zip(fits.items(), priors)
+        return Proposal([Candidate(name, *fit, odds) for (name, fit), odds in named], scores)
+
+    def _spent(self) -> Pool | None:
+        try:
+            return self._spare.pop()
+        except IndexError:
+            return None
+
+
+def _spread(pool: Pool, lasso: Floats) -> float:
+    """A guess at the signal over the noise. A lasso misses most of a weak dense signal."""
+    return float(np.clip((pool.noise(0 * lasso) / (pool.noise(lasso) or 1.0)) ** 2 - 1, 1, 1e3))
 
 
 def _rounds(
@@ -91,60 +117,43 @@ def _rounds(
         kept = [source for source, weight in zip(sources, trust) if weight]
         pool = everyone if trust.all() else stack([target, *kept])
         pool = pool.trusting(np.append(1.0, trust[trust > 0]))
-        return Round(trust, *pool_and_correct(target, pool, start))
+        return Round(pool, trust, *pool_and_correct(target, pool, start))
 
-    short = fit(_shortlist(judge(everyone, alone)), alone)
-    standing = judge(everyone, short.beta)
+    standing = judge(everyone, alone, np.zeros(len(sources)))
+    short = fit(standing.weights * standing.best, alone)
+    standing = judge(everyone, short.beta, short.trust)
     for _ in range(REDRAWS):
-        rows = standing.weights * everyone.n[1:]
+        rows = everyone.n[1:] * (standing.weights > 0)
         agreed = rows @ ~standing.helped <= DISSENT * rows.sum()
         if agreed or np.array_equal(standing.helped, short.trust > 0):
             break
         short = fit(standing.weights * standing.helped, short.omega)
-        standing = judge(everyone, short.beta)
+        standing = judge(everyone, short.beta, short.trust)
     # A weak target may have misled the shortlist, so the pool of all sources always gets its turn.
-    return short, fit(standing.weights, short.omega), standing.scores
+    full = fit(standing.weights, short.omega)
+    # A shortlist that leaves out a source as good as its members was only a means to judge them.
+    is_arbitrary = agreed and (standing.leading & (short.trust == 0)).any()
+    return full if is_arbitrary else short, full, standing.scores
 
 
-def judge(studies: Pool, coef: Floats) -> Standing:
-    """Score and weigh the sources by their residuals under coef. The target comes first."""
-    null, left = studies.null.deviance, studies.misfit(coef).deviance
-    # Against its own variance, a very noisy source would score about 1 and no worse.
-    total = np.minimum(null, null[0]) if studies.options.family.is_quadratic else null
-    varies = studies.varies & studies.varies[0]
-    scores = np.divide(left, total, out=np.full(len(null), np.inf), where=varies)
-    scores = (studies.n * scores + DOUBT) / (studies.n + DOUBT)
-    # The target's own score flatters a fit made on it, so the best source also sets the standard.
-    standard = max(scores[0], scores[1:].min())
-    weights = np.divide(standard, scores, out=np.zeros(len(null)), where=varies).clip(max=1)
-    weights[weights < LEAST_WEIGHT] = 0.0
-    return Standing(scores[1:], weights[1:], (varies & (left <= _TIE * null))[1:])
-
-
-def _shortlist(standing: Standing) -> Floats:
-    scores = np.where(standing.helped, standing.scores, np.inf)
-    worst = np.sort(scores)[math.ceil(SHORTLIST * len(scores)) - 1]
-    return standing.weights * (standing.helped & (scores <= _TIE * worst))
-
-
-def pool_and_correct(target: Pool, pool: Pool, start: Floats) -> tuple[Floats, Floats, Floats]:
+def pool_and_correct(target: Pool, pool: Pool, start: Floats) -> tuple[Fit, Floats, Floats]:
     """The oracle's two steps, each with its shrinkage undone."""
     pooled = scaled_lasso(pool, _level, pool.scale, start=start)
     omega = unshrink(pooled, PRUNING, pool.options.tol)
     delta = unshrink(correct(target, pool, omega, _level), PRUNING, pool.options.tol)
-    return pooled.coef, omega, omega + delta
+    return pooled, omega, omega + delta
 
 
-def sources_alone(sources: Sequence[Pool], trust: Floats, start: Floats) -> Floats | None:
+def sources_alone(sources: Sequence[Pool], trust: Floats) -> Floats | None:
     """The pooled fit without the target's rows, which would carry their noise into it."""
     kept = trust > LEAST_WEIGHT
     if not kept.any():
         return None
     pool = stack([source for source, keep in zip(sources, kept) if keep]).trusting(trust[kept])
-    return unshrink(scaled_lasso(pool, _level, pool.scale, start=start), PRUNING, pool.options.tol)
+    return unshrink(scaled_lasso(pool, _level, pool.scale), PRUNING, pool.options.tol)
 
 
 def _level(p: int, size: int) -> float:
     """The fixed level, lowered towards sqrt(2 log(p / size)) when the fit turns out dense."""
-    dense = math.sqrt(2 * math.log(p / max(size, 1)))
+    dense = math.sqrt(2 * math.log(p / min(max(size, 1), p)))
     return max(min(universal(LEVEL)(p, size), dense), LEAST_LEVEL)

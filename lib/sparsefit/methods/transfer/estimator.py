@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sparsefit.data.rows import Rows, read_groups
 from sparsefit.data.schema import Schema
-from sparsefit.data.standardized import Settings
+from sparsefit.data.standardized import Settings, Source
 from sparsefit.data.tables import as_pandas, as_table
 from sparsefit.fitting.estimator import TunedModel
 from sparsefit.fitting.folds import Split, make_splits
@@ -25,16 +25,16 @@ from sparsefit.methods.transfer.candidates import Method, Trial, cross_fit_blend
 from sparsefit.methods.transfer.pool import Options, Pool
 from sparsefit.methods.transfer.sources import (
     Given,
-    Sources,
-    check_sources,
+    make_studies,
     name_sources,
+    read_sources,
     transform_all,
 )
 from sparsefit.methods.transfer.study import make_study
-from sparsefit.methods.transfer.target_only import tuned_lasso
+from sparsefit.methods.transfer.target_only import completed, predictions, tuned_lasso
 from sparsefit.options import check_option
 from sparsefit.parallel import run_tasks
-from sparsefit.solver.arrays import Floats, Indices, Mask, Matrix
+from sparsefit.solver.arrays import Floats, Mask, Matrix
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,6 +45,9 @@ class _TransferModel(Summarised, TunedModel):
     method: str = "auto"
     informative: Any = None
     transformer: Any = None
+    _: KW_ONLY
+    unpenalized: Any = None
+    missing_columns: str = "error"
 
     def fit(
         self,
@@ -77,16 +80,19 @@ class _TransferModel(Summarised, TunedModel):
         self._check_parameters()
         named, given = name_sources(sources), Given(X, y, sample_weight, offset)
         method, transformer = self._method(list(named)), None
+        lacking = check_option("missing_columns", self.missing_columns, ("error", "impute"))
         if self.transformer is not None:
-            transformer, given, named = transform_all(self.transformer, given, named)
-        rows = self._read(*given)
+            transformer, given, named = transform_all(
+                self.transformer, given, named, lacking == "impute"
+            )
+        rows, checked = read_sources(named, _named_by(transformer, self._read(*given)))
         groups = read_groups(groups, X, len(rows.y))
         pieces, splits = self._splits(rows, groups, method)
-        settings = self._settings(np.zeros(rows.schema.n_features, dtype=bool))
-        studies, trust = self._fit(pieces, named, method, splits, settings)
+        settings = self._settings(rows.schema.select("unpenalized", self.unpenalized))
+        studies, trust = self._fit(pieces, checked, method, splits, settings)
         del method  # It may hold a copy of every source.
         self._sample = Sample.of(rows, settings, groups, X)
-        self._sample.structure = Structure(default.sources_alone(studies, trust, self.coef_))
+        self._sample.structure = Structure(default.sources_alone(studies, trust))
         self.transformer_ = transformer
         self._record(X, rows)
         return self
@@ -97,45 +103,44 @@ class _TransferModel(Summarised, TunedModel):
         return report.plot_sources(ax, self.sources_, self.cv_results_)
 
     def _fit(
-        self, rows: Rows, named: Sources, method: Method, splits: list[Split], settings: Settings
+        self,
+        rows: Rows,
+        named: dict[Hashable, Source],
+        method: Method,
+        splits: list[Split],
+        settings: Settings,
     ) -> tuple[list[Pool], Floats]:
         """Set the fitted attributes. Return the sources, and the weight that each was given."""
-        options = Options(rows.response.family, *settings[:2], self.tol)
-        whole = make_study(rows, options)
-        sources = check_sources(named, rows, whole)
+        options = Options(rows.response.family, *settings, self.tol)
+        sources = make_studies(named, rows, options, self.missing_columns == "impute")
         folds = [(rows.take(train), rows.take(test)) for train, test in splits]
         alone, counted = tuned_lasso(rows, folds, settings, self.tol)
 
-        def propose(k: int) -> Any:
-            if k < 0:
-                return method(whole, sources, alone[k])
+        def propose(k: int) -> Trial:
             train, test = folds[k]
             proposal = method(make_study(train, options), sources, alone[k])
-            coefs = np.vstack([proposal.coefs, alone[k]])
-            eta = test.predictors(*_compact(coefs)) + self._intercepts(train, coefs)[:, None]
+            eta = predictions(train, test, np.vstack([proposal.coefs, alone[k]]), settings)
             return Trial(proposal, splits[k][1], eta)
 
         # The whole target comes first: it is the largest, and the folds reuse its memory.
         is_paper = method is published.nested
-        tasks = [-1] * (not is_paper) + np.flatnonzero(counted | is_paper).tolist()
-        found = run_tasks(
+        whole = None if is_paper else method(make_study(rows, options), sources, alone[-1])
+        trials = run_tasks(
             propose,
-            tasks,
+            np.flatnonzero(counted | is_paper).tolist(),
             n_jobs=self.n_jobs,
             prefer="threads",
             progress=self.progress,
             description="folds",
         )
-        full = found[-1].proposal if is_paper else found[0]
-        blend = cross_fit_blend(rows, found) if is_paper else refit_blend(rows, found[1:], full)
-        self.coef_, self.intercept_ = blend.coef, float(self._intercepts(rows, blend.coef[None])[0])
+        full = whole or trials[-1].proposal
+        blend = cross_fit_blend(rows, trials) if is_paper else refit_blend(rows, trials, full)
+        coefs, intercepts = completed(rows, blend.coef[None], settings)
+        self.coef_, self.intercept_ = coefs[0], float(intercepts[0])
         self.alphas_ = full.alphas
         self.sources_ = report.source_table(list(named), sources, blend)
         self.cv_results_ = report.error_table([fit.name for fit in full.candidates], blend)
         return sources, blend.trust
-
-    def _intercepts(self, rows: Rows, coefs: Floats) -> Floats:
-        return rows.intercepts(*_compact(coefs)) if self.fit_intercept else np.zeros(len(coefs))
 
     def _splits(
         self, rows: Rows, groups: np.ndarray | None, method: Method
@@ -154,7 +159,7 @@ class _TransferModel(Summarised, TunedModel):
             raise ValueError('contrast="l0" needs informative=[...] and the Gaussian family.')
         if self.informative is None:
             is_paper = self.method == "paper"
-            return published.nested if is_paper else partial(default.propose, spare=[])
+            return published.nested if is_paper else default.Default()
         mask = _mark(self.informative, names)
         return partial(published.oracle, informative=mask, contrast=contrast)
 
@@ -162,10 +167,6 @@ class _TransferModel(Summarised, TunedModel):
         table, names = as_table(X)
         record_columns(self, Schema(names, table.shape[1]))
         self._schema, self._response = rows.schema, rows.response
-        if self.transformer_ is not None and rows.schema.names is None:
-            # Not every transformer, nor every step of a Pipeline, can name its output.
-            with suppress(AttributeError):
-                self._schema = rows.schema._replace(names=self.transformer_.get_feature_names_out())
 
     def _features(self, X: Any) -> Matrix:
         if self.transformer_ is None:
@@ -174,9 +175,13 @@ class _TransferModel(Summarised, TunedModel):
         return self._schema.read(features, type(self).__name__, warn=False)
 
 
-def _compact(coefs: Floats) -> tuple[Indices, Floats]:
-    columns = np.flatnonzero(coefs.any(axis=0))
-    return columns, coefs[:, columns]
+def _named_by(transformer: Any, rows: Rows) -> Rows:
+    """The rows, with the names that a transformer gives to the columns of its array."""
+    if transformer is not None and rows.schema.names is None:
+        # Not every transformer, nor every step of a Pipeline, can name its output.
+        with suppress(AttributeError):
+            rows.schema = rows.schema._replace(names=transformer.get_feature_names_out())
+    return rows
 
 
 def _mark(informative: Any, names: list[Hashable]) -> Mask:
@@ -198,7 +203,8 @@ class TransLasso(LinearRegressor, _TransferModel):
 
     Each study has its own intercept. The fit pools the target with sources that resemble it,
     corrects the result on the target's rows, and lets held-out target rows decide how far to
-    trust that over the target-only lasso.
+    trust that over the target-only lasso and the mean. Columns of category type get a term for
+    every level that any study has.
 
     The model keeps a copy of the target's rows for :meth:`summary`, which estimates each
     coefficient from them alone. If they are too few for all the features, the sources' prediction
@@ -208,15 +214,23 @@ class TransLasso(LinearRegressor, _TransferModel):
     Parameters
     ----------
     method : {"auto", "paper"}
-        "auto" weights each source by how well the current fit explains it, undoes the lasso's
-        shrinkage, and blends by cross-validation. "paper" is the algorithm of Li, Cai and Li
-        (2022): nested sets by sparsity index, Q-aggregated on two halves of the target.
+        "auto" weights each source by how well the current fit explains it, and blends sparse and
+        dense fits by cross-validation. "paper" is the algorithm of Li, Cai and Li (2022): nested
+        sets by sparsity index, Q-aggregated on two halves of the target.
     informative : list, optional
         The sources to trust, as keys of a dict, positions in a list, or a mask. This selects
         the paper's oracle algorithm, which does not guard against a wrong choice.
     transformer : scikit-learn transformer, optional
         A copy is fitted to the rows of all studies together, and applied to each and in
         ``predict``. It is fitted once, so one that looks at y flatters ``cv_results_``.
+    unpenalized : list, optional
+        Columns that every study fits for itself and without a penalty, as it does its intercept:
+        by name, position or mask. Nothing is borrowed for them. With a transformer, these are
+        columns of its output.
+    missing_columns : {"error", "impute"}
+        "impute" accepts sources that lack some of the target's named columns. Each such column
+        is predicted from the source's others, by a ridge regression on the studies that lack
+        none. A transformer is given NaN for it instead.
     contrast : {"l1", "l0"}
         For the oracle: whether the sources differ from the target by a small sum (pool, then
         correct) or in a few coefficients (remove each difference, then pool).

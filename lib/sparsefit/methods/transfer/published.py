@@ -28,7 +28,9 @@ SCREENING = 0.75
 
 def two_step(target: Pool, sources: Sequence[Pool]) -> tuple[Fit, Fit]:
     """Fit omega to the pooled rows, and then delta to what it leaves of the target."""
-    pool = stack([target, *sources])
+    # A source with one class, or no counts, has an infinite intercept and nothing to tell.
+    is_quadratic = target.options.family.is_quadratic
+    pool = stack([target, *(source for source in sources if is_quadratic or source.varies[0])])
     omega = scaled_lasso(pool, universal(POOLED), pool.scale)
     delta = correct(target, pool, omega.coef, universal(CORRECTION))
     return omega, delta
@@ -49,8 +51,7 @@ def _contrast(pool: Pool, k: int) -> Floats:
     """A lasso with the pooled covariance, in which X'y/n is the target's minus source k's."""
     factors = np.zeros(len(pool.n))
     factors[[0, k]] = pool.n.sum() / pool.n[0], -pool.n.sum() / pool.n[k]
-    centred = pool.y - pool.fitted(np.zeros(len(pool.scale)))
-    y = centred * np.repeat(factors, pool.lengths)
+    y = pool.null.residual * np.repeat(factors, pool.lengths)
     design = replace(pool, y=y, offset=np.zeros(len(y))).design(pool.scale)
     noise = np.sqrt((pool.null.square / pool.n)[[0, k]].sum())
     alpha = universal(CONTRAST)(int(np.count_nonzero(pool.scale)), 0) * noise

@@ -1,8 +1,8 @@
 """Checks the sources, and lines up their columns and labels with the target's."""
 
+import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,15 +13,19 @@ from sklearn.base import clone
 from sparsefit.data.moments import Moments, check_moments
 from sparsefit.data.rows import Rows, read_rows
 from sparsefit.data.schema import Schema
-from sparsefit.data.storage import store
 from sparsefit.data.tables import as_table, check_aligned, one_column
-from sparsefit.methods.transfer.pool import Pool
+from sparsefit.methods.transfer.columns import MISMATCH, check_names, imputed, placed
+from sparsefit.methods.transfer.pool import Options, Pool
 from sparsefit.methods.transfer.study import make_study
 from sparsefit.solver.arrays import Floats, inverse
 
-#: A source is refused if most columns' standard deviations differ from the target's by more than
-#: this factor. Real neighbourhoods and states stay well below it; unshared preprocessing does not.
+#: A source is refused if every column's standard deviation differs from the target's by more than
+#: this factor, as after unshared preprocessing. If most do, it may be a real group: that warns.
 GROSS_MISMATCH = 5.0
+
+#: Fewer columns than this may all measure size, which does differ that much between cities or
+#: industries. The factor then rises: to 25 for four columns.
+ENOUGH_COLUMNS = 8
 
 #: The same, when every column of the target has a standard deviation of exactly one: the mark of
 #: a scaler that saw only the target.
@@ -29,7 +33,6 @@ SCALED_MISMATCH = 2.0
 
 _FEWEST_ROWS, _FEWEST_COLUMNS = 10, 3  # With fewer, a mismatch may well be chance.
 _TRIMMED = 0.02  # This share of rows may be wild without counting as a change of units.
-_MISMATCH = "Its columns differ from the target's."
 
 
 class Given(NamedTuple):
@@ -68,7 +71,9 @@ def _unpack(name: Hashable, source: Any) -> Given | Moments:
     )
 
 
-def transform_all(transformer: Any, target: Given, sources: Sources) -> tuple[Any, Given, Sources]:
+def transform_all(
+    transformer: Any, target: Given, sources: Sources, may_lack: bool
+) -> tuple[Any, Given, Sources]:
     """Fit a copy of the transformer to all the rows together, and apply it to each study."""
     first, names = as_table(target.X)
     tables, responses = [first], [_response(target)]
@@ -76,7 +81,7 @@ def transform_all(transformer: Any, target: Given, sources: Sources) -> tuple[An
         with _blaming(name):
             if isinstance(source, Moments):
                 raise ValueError("A transformer needs rows. Transform before taking the moments.")
-            tables.append(_like(first, Schema(names, first.shape[1]), source.X))
+            tables.append(_like(first, Schema(names, first.shape[1]), source.X, may_lack))
             responses.append(_response(source))
     fitted = clone(transformer).fit(_concatenate(tables), np.concatenate(responses))
     given: list[Any] = [target, *sources.values()]
@@ -90,10 +95,14 @@ def _response(rows: Given) -> Any:
     return one_column(rows.y, "y", np.shape(rows.X)[0])
 
 
-def _like(target: Any, schema: Schema, X: Any) -> Any:
-    """The table with the target's columns, in the target's order."""
+def _like(target: Any, schema: Schema, X: Any, may_lack: bool) -> Any:
+    """The table with the target's columns, in the target's order. Any that it lacks are NaN."""
     table, names = as_table(X)
-    order = schema.locate(Schema(names, table.shape[1]), _MISMATCH)
+    check_names(own := Schema(names, table.shape[1]), schema, may_lack)
+    if own.n_features < schema.n_features:
+        table = table.rename(columns=str).reindex(columns=list(map(str, schema.labels)))
+        return table.set_axis(target.columns, axis=1)
+    order = schema.locate(own, MISMATCH)
     if not isinstance(target, pd.DataFrame):
         return table.to_numpy() if isinstance(table, pd.DataFrame) else table
     table = pd.DataFrame(table.toarray() if sparse.issparse(table) else table)
@@ -108,24 +117,35 @@ def _concatenate(tables: list[Any]) -> Any:
     return np.concatenate(tables)
 
 
-def check_sources(sources: Sources, rows: Rows, target: Pool) -> list[Pool]:
-    """Each source as a study with the target's columns, or a ValueError that names it."""
-    studies, orders = [], set()
+def read_sources(sources: Sources, rows: Rows) -> tuple[Rows, dict[Hashable, Rows | Moments]]:
+    """The target with a term for every level that any study has, and the checked sources."""
+    schema, checked, orders = rows.schema, {}, set()
     for name, source in sources.items():
         with _blaming(name):
-            checked = _check(source, rows)
-            if rows.schema.names is None and checked.schema.names is not None:
-                orders.add(tuple(map(str, checked.schema.names)))
+            study = checked[name] = _check(source, rows)
+            schema = schema.widened(study.schema)
+            if schema.names is None and study.schema.names is not None:
+                orders.add(tuple(map(str, study.schema.names)))
             if len(orders) > 1:
                 raise ValueError(
                     "Its columns differ from an earlier source's, and the target's have no names "
                     "to match them by. Pass the target's X as a DataFrame."
                 )
-            aligned = _aligned(checked, rows.schema)
-            studies.append(make_study(aligned, target.options))
-            if _mismatches(studies[-1].variances[0], target.variances[0]):
-                _check_scale(aligned, rows)
-    return studies
+    return placed(rows, schema)[0], checked
+
+
+def make_studies(
+    sources: dict[Hashable, Rows | Moments], rows: Rows, options: Options, may_lack: bool
+) -> list[Pool]:
+    """Each source as a study with the target's terms, or a ValueError that names it."""
+    aligned, lacks = [], []
+    for name, source in sources.items():
+        with _blaming(name):
+            study, mask = placed(source, rows.schema, may_lack)
+            _check_scale(name, study, rows)
+        aligned.append(study)
+        lacks.append(mask)
+    return [make_study(study, options) for study in imputed(rows, aligned, lacks, options)]
 
 
 @contextmanager
@@ -151,34 +171,31 @@ def _check(source: Given | Moments, target: Rows) -> Rows | Moments:
     return read_rows(*source, family.name, target.frequencies, classes)
 
 
-def _aligned(source: Rows | Moments, schema: Schema) -> Rows | Moments:
-    if (order := schema.locate(source.schema, _MISMATCH)) is None:
-        return source
-    if isinstance(source, Moments):
-        return source.columns(order)
-    return replace(source, X=store(source.X.values[:, order]), schema=schema)
-
-
-def _mismatches(theirs: Floats, ours: Floats, factor: float = SCALED_MISMATCH) -> int:
+def _mismatches(theirs: Floats, ours: Floats, factor: float) -> int:
     """The number of columns whose scales differ by more than a factor, if that is most of them."""
     smaller, larger = np.minimum(theirs, ours), np.maximum(theirs, ours)
     count = int(np.count_nonzero((smaller > 0) & (larger > factor**2 * smaller)))
     return count if count >= _FEWEST_COLUMNS and count > np.count_nonzero(larger) / 2 else 0
 
 
-def _check_scale(source: Rows | Moments, target: Rows) -> None:
+def _check_scale(name: Hashable, source: Rows | Moments, target: Rows) -> None:
     theirs, ours = source.column_moments[1], target.column_moments[1]
     was_scaled = (np.abs(ours[ours > 0] - 1) < 1e-6).all()
-    factor = SCALED_MISMATCH if was_scaled else GROSS_MISMATCH
+    power = max(ENOUGH_COLUMNS / (int(np.count_nonzero(ours)) or 1), 1)
+    factor = SCALED_MISMATCH if was_scaled else round(GROSS_MISMATCH**power)
     if min(source.n_obs, target.n_obs) < _FEWEST_ROWS or not _mismatches(theirs, ours, factor):
         return
-    if count := _mismatches(_trimmed_variances(source), _trimmed_variances(target), factor):
-        raise ValueError(
-            f"In {count} of {len(ours)} columns its scale differs from the target's by more than "
-            f"a factor of {factor:g}. Either it or the target holds wild rows, such as a code "
-            "for missing values, or their units differ. A Pipeline transforms only the target: "
-            "pass the preprocessing as transformer=, which reaches every study."
-        )
+    if not (count := _mismatches(_trimmed_variances(source), _trimmed_variances(target), factor)):
+        return
+    message = (
+        f"In {count} of {len(ours)} columns its scale differs from the target's by more than "
+        f"a factor of {factor:g}. Either it or the target holds wild rows, such as a code "
+        "for missing values, or their units differ. A Pipeline transforms only the target: "
+        "pass the preprocessing as transformer=, which reaches every study."
+    )
+    if was_scaled or count == np.count_nonzero(ours):
+        raise ValueError(message)
+    warnings.warn(f"Source {name!r}: {message}", UserWarning, stacklevel=5)
 
 
 def _trimmed_variances(study: Rows | Moments) -> Floats:

@@ -13,7 +13,7 @@ from sparsefit.methods.transfer.pool import Pool
 from sparsefit.solver.arrays import Floats, Indices
 from sparsefit.solver.design import Design
 from sparsefit.solver.driver import Solution
-from sparsefit.solver.penalties import L1
+from sparsefit.solver.penalties import L1, ElasticNet
 
 #: A penalty is lowered to match the noise in its fit's residuals until their squares agree this
 #: closely. The noise is not known more precisely, and each round costs a fit.
@@ -22,6 +22,9 @@ SETTLED = 0.28
 #: The least share of the penalty that a large coefficient keeps when its shrinkage is removed.
 #: It keeps the fit unique, and finite on separable data.
 LEAST_PENALTY = 0.02
+
+#: The share of the lasso's penalty that the elastic net keeps.
+L1_KEPT = 0.25
 
 Level = Callable[[int, int], float]  # From (columns, non-zeros) to standard deviations of noise.
 
@@ -77,10 +80,14 @@ def scaled_lasso(
 
 def correct(target: Pool, pool: Pool, omega: Floats, level: Level) -> Fit:
     """Fit a lasso to what the pool's estimate omega leaves of the target."""
+    return scaled_lasso(target, level, correction_scale(target, pool), base=omega)
+
+
+def correction_scale(target: Pool, pool: Pool) -> Floats:
+    """The unit in which each column's correction is penalised."""
     # A column's noise grows with its spread in the target. One that hardly varies there, such as
     # a rare category, keeps the pool's scale, so that a few rows cannot buy it a large effect.
-    scale = np.maximum(target.scale, pool.scale) * (target.scale > 0)
-    return scaled_lasso(target, level, scale, base=omega)
+    return np.maximum(target.scale, pool.scale) * (target.scale > 0)
 
 
 def unshrink(fit: Fit, strength: float, tol: float) -> Floats:
@@ -103,10 +110,20 @@ def unshrink(fit: Fit, strength: float, tol: float) -> Floats:
     return coef
 
 
+def elastic_net(pool: Pool, lasso: Fit) -> Floats:
+    """Trade most of the lasso's penalty for the ridge that suits a signal as large as the noise."""
+    design, p = lasso.design, len(lasso.coef)
+    if not lasso.alpha:
+        return lasso.coef
+    curvature = design.loss.expand(design.null_eta)[2].sum()
+    l1, l2 = L1_KEPT * lasso.alpha, curvature * np.count_nonzero(pool.scale) / (pool.trust @ pool.n)
+    penalty = ElasticNet(np.ones(p), l1 / (l1 + l2))
+    problem = Problem(design, penalty, pool.options.tol, lasso.coef * pool.scale)
+    return problem.coefficients(problem.solve(np.array([l1 + l2]))) * design.inverse_scale
+
+
 def _restricted(full: RowDesign, columns: Indices) -> Design:
     """The same regression on a few of the columns."""
     if full.loss.is_quadratic:
         return GramDesign(full.gram(columns), full.xy[columns], 2 * full.null_loss)
-    return RowDesign(
-        store(full.X.values[:, columns]), full.loss, full.inverse_scale[columns], full.free
-    )
+    return RowDesign(store(full.block(columns).T), full.loss, np.ones(len(columns)), full.free)

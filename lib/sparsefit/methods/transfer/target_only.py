@@ -1,10 +1,13 @@
-"""The cross-validated lasso on the target alone: the fit that transfer has to beat."""
+"""Fits to the target alone: the lasso that transfer has to beat, and the unpenalised terms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from sparsefit.data.absorption import Newcomers, with_new_levels
+from sparsefit.data.effects import Effects
+from sparsefit.data.profiled import Profiled
 from sparsefit.data.rows import Rows
 from sparsefit.data.standardized import Settings, standardized
 from sparsefit.fitting.path import Path
@@ -48,7 +51,7 @@ class _CoarseSearch(Search):
 def tuned_lasso(
     target: Rows, folds: Sequence[tuple[Rows, Rows]], settings: Settings, tol: float
 ) -> tuple[list[Floats], Mask]:
-    """The coefficients in each fold and last on the whole target, and the folds that count."""
+    """The penalised coefficients in each fold and last on the whole, and the folds that count."""
     penalty = L1(np.ones(target.schema.n_features))
     *trained, whole = [
         Regression(standardized(rows, settings), penalty, tol)
@@ -56,9 +59,43 @@ def tuned_lasso(
     ]
     alphas = (whole.alpha_max or 1.0) * STEP ** np.arange(FIRST_STEPS)
     search = _CoarseSearch(whole, alphas)
-    found = search.by_cv(lambda k: (trained[k], folds[k][1]), len(folds), n_jobs=1)
+    pairs = [(fit, fit.design.held_out(test)) for fit, (_, test) in zip(trained, folds)]
+    found = search.by_cv(lambda k: pairs[k], len(folds), n_jobs=1)
     coefs = [search.coefs[k, found.path.alphas[choose(found)]] for k in range(len(folds))]
-    return [*coefs, whole.path(np.array([_vertex(found)])).coefs[0]], search.held_out.tame()
+    coefs.append(whole.path(np.array([_vertex(found)])).coefs[0])
+    return [coef * ~settings.free for coef in coefs], search.held_out.tame()
+
+
+def completed(target: Rows, coefs: Floats, settings: Settings) -> tuple[Floats, Floats]:
+    """Each row of coefs with its best unpenalised coefficients filled in, and its intercept."""
+    used = np.flatnonzero(coefs.any(axis=0))
+    if not settings.free.any():
+        nothing = np.zeros(len(coefs))
+        return coefs, target.intercepts(used, coefs[:, used]) if settings.fit_intercept else nothing
+    paths, barred = [], L1(np.full(len(settings.free), np.inf))
+    for eta in target.predictors(used, coefs[:, used]):
+        rest = {"y": target.y - eta} if target.loss.is_quadratic else {"offset": eta}
+        design = standardized(replace(target, **rest), settings)
+        paths.append(Regression(design, barred).path(np.ones(1)))
+    return coefs + [path.coefs[0] for path in paths], np.array([p.intercepts[0] for p in paths])
+
+
+def predictions(train: Rows, test: Rows, coefs: Floats, settings: Settings) -> Floats:
+    """The test rows' linear predictor under each row of coefs, completed on the training rows."""
+    coefs, intercepts = completed(train, coefs, settings)
+    used = np.flatnonzero(coefs.any(axis=0))
+    eta = test.predictors(used, coefs[:, used]) + intercepts[:, None]
+    if absorbed := train.schema.absorbed(settings.free):
+        test = with_new_levels(train, test, absorbed)
+    if isinstance(test, Newcomers):  # A level that the training rows lack gets its best effect.
+        new, own = test.new, test.take(test.new).loss
+        if own.is_quadratic:
+            eta[:, new] += (
+                test.levels.matrix @ Effects(test.levels, own.weights).fit((own.y - eta[:, new]).T)
+            ).T
+        else:
+            eta[:, new] = list(map(Profiled(own, test.levels).predictor, eta[:, new]))
+    return eta
 
 
 def _vertex(found: Scored) -> float:
