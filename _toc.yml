@@ -28,6 +28,7 @@ parts:
       - file: book/transfer/oracle
       - file: book/transfer/unknown-sources
       - file: book/transfer/negative-transfer
+      - file: book/transfer/mismatch
       - file: book/transfer/house-prices
   - caption: In practice
     chapters:

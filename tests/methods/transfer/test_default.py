@@ -162,3 +162,9 @@ def test_a_ridge_of_one_spread_is_scikit_learns(monkeypatch, shape, largest, hol
     pool = make_study(read_rows(hold(X), y), Options(Gaussian, True, True, zero > 0, 1e-10))
     oracle = Ridge(shape[1] / 2).fit(X / X.std(axis=0), y).coef_ / X.std(axis=0)
     assert_allclose(ridge.ridge(pool, pool.scale, zero, zero, or_else=2.0), oracle, atol=1e-7)
+
+
+def test_clearly_sparse_data_get_a_sparse_fit():
+    problem = simulate_transfer(n_informative=8, n_sources=8, n_features=200)
+    model = sf.TransLasso().fit(problem.X, problem.y, sources=problem.sources)
+    assert 16 <= np.count_nonzero(model.coef_) < 70

@@ -28,6 +28,7 @@ class Proposal(NamedTuple):
     candidates: list[Candidate]
     scores: Floats  # Of the sources: the least is ranked first.
     alphas: tuple[float, ...] = ()
+    least_weight: float = 0.0  # A candidate that gets less is left out of the blend.
 
     @property
     def coefs(self) -> Floats:
@@ -69,6 +70,8 @@ def refit_blend(target: Rows, trials: Sequence[Trial], full: Proposal) -> Blend:
     counts = target.n_obs * shares / np.bincount(tested)[tested]
     prior = np.array([fit.prior for fit in full.candidates])
     theta = q_aggregate(np.transpose(F), y, None, family.name, counts, prior)
+    theta = theta * (theta >= full.least_weight)
+    theta /= theta.sum()
     loss = family(y, shares / shares.sum(), np.zeros(len(y)))
     errors = loss.deviance(np.array([*F, theta @ F, alone]))
     return Blend(theta @ full.coefs, theta @ full.trusts, full.scores, theta, errors)

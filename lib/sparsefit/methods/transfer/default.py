@@ -29,6 +29,9 @@ DISSENT = 0.2
 #: The most times that the shortlist is then redrawn, as the sources that the fit does help.
 REDRAWS = 2
 
+#: A candidate of less weight is dropped, so that a trace of a dense fit does not fill in the zeros.
+NEGLIGIBLE = 0.01
+
 #: Each lasso runs at this share of the largest noise correlation: low enough to catch weak
 #: signals, since the step that undoes the shrinkage also prunes.
 LEVEL = 0.6
@@ -93,8 +96,8 @@ class Default:
         if is_first:
             priors *= caution(everyone, np.array([coef for coef, _ in fits.values()]), pooled)
         self._spare.append(everyone)
-        named = zip(fits.items(), priors)
-        return Proposal([Candidate(name, *fit, odds) for (name, fit), odds in named], scores)
+        named = [Candidate(name, *fit, odds) for (name, fit), odds in zip(fits.items(), priors)]
+        return Proposal(named, scores, least_weight=NEGLIGIBLE)
 
     def _spent(self) -> Pool | None:
         try:

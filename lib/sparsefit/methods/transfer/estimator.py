@@ -282,6 +282,20 @@ class TransLasso(LinearRegressor, _TransferModel):
     >>> error = model.cv_results_["cv_error"]
     >>> bool(error["final"] < error["target only"] / 2)
     True
+
+    Counts, with a source that lacks a column and has another level of a category:
+
+    >>> import pandas as pd
+    >>> def clinic(n, wards):
+    ...     X = pd.DataFrame(rng.normal(size=(n, 3)), columns=["age", "dose", "weight"])
+    ...     X["ward"] = pd.Categorical(rng.choice(wards, n))
+    ...     return X, rng.poisson(np.exp(X["age"] + (X["ward"] == "C")))
+    >>> X, y = clinic(2000, ["B", "C"])
+    >>> model = sf.TransLasso(family="poisson", unpenalized=["dose"], missing_columns="impute")
+    >>> model = model.fit(*clinic(60, ["A", "B"]), sources=[(X.drop(columns="weight"), y)])
+    >>> coef = model.coefficients()
+    >>> round(coef["ward[C]"] - coef["ward[B]"])
+    1
     """
 
     _: KW_ONLY

@@ -14,7 +14,7 @@ from sparsefit.solver.arrays import Floats, inverse
 #: In ordinary data, and in sparse data. Ordinary studies differ a little in many coefficients, and
 #: a few dozen rows that favour any other account are often mistaken. The mean is the safe retreat.
 PRIORS = {
-    TARGET_ONLY: (1.0, 4.0),
+    TARGET_ONLY: (1.0, 6.0),
     MEAN: (15.0, 15.0),
     "shortlist, pooled": (1.0, 1.0),
     "shortlist, corrected": (1.0, 2.0),
@@ -22,7 +22,7 @@ PRIORS = {
     "all sources, corrected": (2.0, 3.0),
     "all sources, ridge": (8.0, 3.0),
     "all sources, elastic net": (4.0, 2.0),
-    "all sources, ridge-corrected": (20.0, 2.0),
+    "all sources, ridge-corrected": (20.0, 0.5),
     "target only, ridge": (1.0, 1.0),
 }
 
