@@ -4,7 +4,6 @@ import numpy as np
 from scipy import sparse
 
 from sparsefit.data.designs import RowDesign
-from sparsefit.data.storage import Storage
 from sparsefit.solver.arrays import Floats, Indices, Matrix, lazy
 from sparsefit.solver.copies import Copies, find_copies
 from sparsefit.solver.likelihood import StackedLikelihood
@@ -16,22 +15,13 @@ from sparsefit.solver.stack import Stack
 class StackedDesign(RowDesign):
     """K copies of a design down a diagonal, never formed: ``k * p + j`` is feature j in class k."""
 
-    def __init__(
-        self,
-        X: Storage,
-        loss: Loss,
-        inverse_scale: Floats,
-        free: Floats | None = None,
-        center: Floats | None = None,
-        n_obs: float | None = None,
-        xy: Floats | None = None,
-    ) -> None:
-        (n, p), K = X.shape, len(loss.offset) // X.shape[0]
-        nothing = Gaussian(np.zeros(n), loss.weights, np.zeros(n))
-        self.features = RowDesign(X, nothing, inverse_scale, free, center, xy=np.zeros(p))
-        self.n_classes, self.to_free = K, self.features.to_free
-        self.free, self.weights = Stack.repeating(self.features.free, K), np.tile(loss.weights, K)
-        self._fit_free(loss, n_obs, xy)
+    def _fit_free(self, loss: Loss, n_obs: float | None, xy: Floats | None) -> None:
+        (n, p), K = self.X.shape, len(loss.offset) // len(loss.y)
+        parts = Gaussian(np.zeros(n), loss.weights, np.zeros(n)), self.inverse_scale, self.free
+        self.features = RowDesign(self.X, *parts, self.center, xy=np.zeros(p))
+        self.free, self.weights = Stack.repeating(self.free, K), np.tile(loss.weights, K)
+        self.n_classes = K
+        super()._fit_free(loss, n_obs, xy)
         # The classes' covariance in the empty model, as a size and a shape.
         means = self.loss.expand(self.null_eta)[2].reshape(K, n)
         covariance = np.diag(means.sum(axis=1)) - means @ (means / means.sum(axis=0)).T
