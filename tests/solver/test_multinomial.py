@@ -94,6 +94,13 @@ def test_tiny_classes(cv):
     assert_allclose(model.predict_proba(X).sum(axis=0), np.bincount(y), rtol=1e-2)
 
 
+def test_the_default_search_ends_once_the_classes_are_separated():
+    y = np.arange(60) % 3
+    X = np.eye(3)[y] + 0.05 * np.random.default_rng(0).normal(size=(60, 3))
+    left = sf.LassoClassifier().fit(X, y).path_.deviances
+    assert left[-1] < 1e-3 * left[0] <= left[-2]
+
+
 def test_held_out_error_is_the_deviance():
     X, y = classes(90)
     splits, errors = list(KFold(3).split(X)), []

@@ -24,6 +24,7 @@ DEEPEST = 1e-10  # No grid is continued below this share of its first alpha.
 MOST_ROUNDS = 100  # Of continuing a grid.
 _DECADE = 10.0 ** (-np.arange(1, 21) / 20)
 
+SEPARATED = 1e-3  # Classes are as good as separated once this share of the deviance is left.
 ROUGH = 1e-2  # A gap of this share of the loss is small enough to compare a fit with others.
 NEGLIGIBLE = 1e-12  # A score, or a gain, below this share of the first is lost in rounding error.
 
@@ -136,6 +137,8 @@ class Search:
                     break
                 alphas = last * _DECADE
             found = score(alphas, found)
+        if self.is_default and not found.path.response.family.is_rowwise:
+            found = _until_separated(found)
         return self._certify(found) if found.missed.any() else found
 
     def _is_promising(
@@ -146,7 +149,7 @@ class Search:
         family = path.response.family
         exact = 0.1 * NEGLIGIBLE if family.is_quadratic else 1e-9  # A likelihood has fewer digits.
         if path.classes is not None or not family.is_rowwise:
-            exact = 1e-3
+            exact = SEPARATED
         if path.deviances[-1] <= exact * path.deviances[0]:
             return False  # The fit is exact, or the classes are separated.
         worthwhile = 0.1 * found.spread[-1] + NEGLIGIBLE * abs(scores[0])
@@ -169,6 +172,13 @@ class Search:
             return Scored(path.take(kept), *(column[kept] for column in found[1:]))
         self.problem.warn(path.alphas, missed, "While choosing alpha, the")
         return found
+
+
+def _until_separated(found: Scored) -> Scored:
+    """Later fits only grow surer. Folds with no mistake would reward that, and new rows do not."""
+    deviances = found.path.deviances
+    kept = np.append(True, deviances[:-1] >= SEPARATED * deviances[0])
+    return Scored(found.path.take(kept), *(column[kept] for column in found[1:]))
 
 
 def _left_to_explain(design: Standardized, fit: Path) -> float:
