@@ -4,6 +4,7 @@ Everything runs on one thread, and times are CPU seconds.
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -32,20 +33,19 @@ def check_objectives(process, options):
     return ["objective"] * bool(worst > TOL)
 
 
-def check_held_out(process, options):
-    rows = held_out.compare(process, options.data, options.splits, options.seed)
-    table, missed = record(rows, options.output / "families_held_out.csv"), []
-    for name in "lasso", "slope":
-        ratio, seconds = gmean(table[f"{name}_ratio"]), table[f"{name}_seconds"].max()
-        print(f"{name}: {ratio:.3f} of cv.glmnet's deviance, in at most {seconds:.1f} s.")
-        missed += [f"{name}'s deviance"] * bool(ratio > MOST_RATIO)
-        missed += [f"{name}'s time"] * bool(seconds > MOST_SECONDS)
-        missed += [f"{name} warned"] * bool(table[f"{name}_warnings"].any())
-    return missed
+def check_held_out(method, process, options):
+    rows = held_out.compare(process, method, options.data, options.splits, options.seed)
+    table = record(rows, options.output / f"families_{method}.csv")
+    ratio, seconds = gmean(table["ratio"]), table["seconds"].max()
+    print(f"{method}: {ratio:.3f} of cv.glmnet's deviance, in at most {seconds:.1f} s.")
+    failed = {"deviance": ratio > MOST_RATIO, "time": seconds > MOST_SECONDS}
+    failed["warnings"] = table["warnings"].any()
+    return [f"{method}'s {what}" for what, fails in failed.items() if fails]
 
 
 def main():
-    checks = {"objectives": check_objectives, "held-out": check_held_out}
+    checks = {"objectives": check_objectives}
+    checks |= {method: partial(check_held_out, method) for method in held_out.ESTIMATORS}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.families", description=__doc__)
     parser.add_argument("--only", choices=checks)
     parser.add_argument("--data", type=Path, help="folder of lymphoma.npz")

@@ -1,6 +1,7 @@
 """Binomial proportions with their numbers of trials."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
@@ -51,5 +52,9 @@ def test_errors(data):
     X, counts = data
     with pytest.raises(ValueError, match="none may be negative"):
         sf.Lasso(family="binomial").fit(X, counts - 1)
+    with pytest.raises(ValueError, match="looks like the number of trials"):
+        sf.Lasso(family="binomial").fit(X, pd.DataFrame(counts.cumsum(axis=1), columns=["k", "n"]))
+    with pytest.raises(ValueError, match="Two columns are for Lasso and Slope"):
+        sf.LassoClassifier().fit(X, counts)
     with pytest.raises(ValueError, match="Proportions lie from 0 to 1"):
         sf.Lasso(family="binomial").fit(X, counts[:, 0] / 3)

@@ -106,6 +106,12 @@ def test_held_out_error_is_the_cross_validated_partial_likelihood():
     assert np.diff(found) == pytest.approx(np.diff(total) * 2 / 90, rel=1e-3)
 
 
+@pytest.mark.parametrize("row", range(4))
+def test_one_death_selects_nothing(row):
+    X, y = survival()
+    assert not sf.Lasso(family="cox").fit(X, np.c_[y[:, 0], np.arange(60) == row]).coef_.any()
+
+
 def test_the_score_is_concordance():
     X, y = survival()
     X, (time, died), w = X.round(), y.T, np.random.default_rng(0).uniform(size=60)
@@ -146,7 +152,7 @@ def test_the_plot_draws_the_curves():
         (lambda y: y * [1, 0], "no events"),
         (lambda y: y - [0.05, 0], "time in y is negative"),
         (lambda y: y + [0, 1], "must be yes or no"),
-        (lambda y: y[:, ::-1], "must be yes or no"),
+        (lambda y: y[:, ::-1], "look swapped"),
         (lambda y: y * [1, np.nan], "event flag in y contains NaN"),
         (lambda y: y[:, 0], "two columns"),
     ],

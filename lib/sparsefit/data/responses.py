@@ -100,10 +100,15 @@ def find_response(
     y: Any, n: int, family: type[Loss], wider: type[Loss] | None, counted: Mask | None
 ) -> Response:
     """The response that y calls for. A binomial y that is not two labels may have a wider loss."""
-    if not family.has_classes:
-        return Response(family)
     if family is Binomial and wider is Proportions and _holds_proportions(y):
         return Response(Proportions)
+    if family is not Cox and _two_columns(y) is not None:
+        raise ValueError(
+            "y should be a 1d array or one column. Two columns are for Lasso and Slope, with "
+            "family='cox' for times and events, or family='binomial' for successes and failures."
+        )
+    if not family.has_classes:
+        return Response(family)
     labels = _read_classes(y, n)
     classes = np.unique(labels if counted is None else labels[counted])
     shown = ", ".join(map(repr, classes[:5].tolist())) + (", ..." if len(classes) > 5 else "")
@@ -128,6 +133,8 @@ def find_response(
         raise ValueError(
             f"y has {len(classes)} values in {n} rows ({shown}). It looks continuous, or like an "
             "identifier, and a classifier needs classes."
+            + " If they are classes, pass y.astype(str)."
+            * (len(classes) <= MANY_CLASSES)
         )
     return Response(Multinomial, classes)
 
@@ -169,6 +176,12 @@ def _read_counts(y: Any, n: int) -> Floats | None:
     counts = np.array([check_vector(column, "y", n) for column in columns])
     if counts.min() < 0 or not counts.any():
         raise ValueError("The two columns of y count successes and failures: none may be negative.")
+    name = str(getattr(columns[1], "name", "")).lower()
+    if name in ("n", "total", "trials") and (counts[1] >= counts[0]).all():
+        raise ValueError(
+            f"The second column of y counts failures, but {name!r} looks like the number of "
+            "trials. Subtract the successes from it, or else rename it."
+        )
     return counts
 
 
@@ -187,15 +200,19 @@ def _read_survival(y: Any, n: int) -> Floats:
             "family='cox' needs y as two columns, the time and then whether it ended in an event, "
             f"or as scikit-survival's record array; got shape {np.shape(y)}."
         )
+    if getattr(columns[0], "dtype", np.dtype(float)).kind == "m":
+        raise ValueError("The time in y is a duration. Give it as a number, such as time.dt.days.")
     times = check_vector(columns[0], "The time in y", n)
     if negative := np.sum(times < 0):
         raise ValueError(f"The time in y is negative in {negative} row(s).")
     flags = pd.Series(read_labels(columns[1], "The event flag in y", n), dtype=object)
     died = flags.isin([1, "yes", "Yes"])
     if not (died | flags.isin([0, "no", "No"])).all():
+        cure = "Compare it with the value that marks an event, as in status == 2."
+        if np.isin(times, (0, 1)).all():
+            cure = "The columns look swapped: the time comes first."
         raise ValueError(
             "The event flag, in the second column of y, must be yes or no (True or False, 1 or 0), "
-            f"but its values include {flags.unique()[:5].tolist()}. Compare it with the value "
-            "that marks an event, as in status == 2."
+            f"but its values include {flags.unique()[:5].tolist()}. {cure}"
         )
     return np.copysign(times, np.where(died, 1.0, -1.0))

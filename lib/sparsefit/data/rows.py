@@ -56,6 +56,11 @@ class Rows:
             return 1.0 * Cox.has_event(self.y)
         return self.y * (self.response.classes is not None)
 
+    @property
+    def n_events(self) -> float:
+        """The observations, among survival times, that are not censored."""
+        return replace(self, weights=self.n * self.shares * self.strata).n_obs
+
     @lazy
     def shares(self) -> Floats:
         """The weights, scaled to sum to one."""

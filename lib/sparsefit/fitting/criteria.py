@@ -1,7 +1,6 @@
 """Choosing alpha without held-out data: information criteria and the noise level."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -47,7 +46,7 @@ def information_criterion(rule: str, path: Path, design: Standardized) -> Floats
         fit = path.deviances / (design.dispersion or 1.0)
     if path.response.family is Cox:  # Only events inform (Volinsky and Raftery, 2000).
         assert isinstance(design.source, Rows)
-        n = max(replace(rows := design.source, weights=rows.n * rows.shares * rows.strata).n_obs, 2)
+        n = max(design.source.n_events, 2)
     price = 2.0 if rule == "aic" else math.log(n)
     if rule == "ebic":
         price += 2 * EBIC_GAMMA * math.log(max(design.n_penalized * design.n_classes, 1))

@@ -25,6 +25,10 @@ BLOWN_MEAN, BLOWN_TOTAL = 1.0, 20.0
 #: It is set aside if heeding it would cost the other folds this share of what they can gain.
 FORFEIT = 0.2
 
+#: With fewer, only held-out deaths are scored. A fit to a handful also gains from the held-out
+#: survivors that it ranks below those same deaths, however large its coefficients.
+FEW_EVENTS = 10
+
 
 def fold_errors(path: Path, train: Source, test: Source) -> tuple[Floats, float]:
     """Each fit's mean deviance, without the wild columns if that is less, and the most saved."""
@@ -52,6 +56,9 @@ def _deviance(
     assert isinstance(train, Rows) and isinstance(test, Rows)
     n, etas = train.n + test.n, [rows.predictors(columns, values) for rows in (train, test)]
     weights = np.append(train.n * train.shares, test.n * test.shares) / n
+    if train.n_events + test.n_events < FEW_EVENTS:
+        both = Cox(np.append(-np.abs(train.y), test.y), weights, np.zeros(len(weights)))
+        return n * both.deviance(np.hstack(etas)) / test.n
     both = Cox(np.append(train.y, test.y), weights, np.zeros(len(weights)))
     return (n * both.deviance(np.hstack(etas)) - train.n * train.loss.deviance(etas[0])) / test.n
 
