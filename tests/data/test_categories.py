@@ -86,6 +86,13 @@ def test_new_rows_are_matched_by_label_and_an_unseen_level_adds_nothing():
     assert cross_val_score(sf.Lasso(), X.sort_values("city"), Y[X.sort_values("city").index]).size
 
 
+def test_a_column_that_comes_back_in_another_type_is_recognised():
+    first = pd.DataFrame({"ward": X["ward"], "old": pd.Categorical(X["age"] > 40)})
+    back = pd.DataFrame({"ward": X["ward"].astype(float).astype(str), "old": 1 * (X["age"] > 40)})
+    model = sf.Lasso(0.01).fit(first, Y)
+    assert_allclose(model.predict(back), model.predict(first))
+
+
 def test_options_take_a_category_or_one_of_its_levels():
     for weights in {"age": 1, "city": np.inf, "noise": 1, "ward": 1}, [1, np.inf, 1, 1]:
         coef = sf.Lasso(0.01, penalty_weights=weights).fit(X, Y).coefficients()

@@ -249,10 +249,10 @@ def test_yes_no_levels_with_one_outcome_get_the_pseudo_observations_of_their_dum
     assert_allclose(model.fit(table, y).coef_, plain.coef_, atol=1e-4)
 
 
-@pytest.mark.parametrize("size", [2, 5, 12])
-def test_yes_no_outcomes_get_the_conditional_logit(size):
-    rng, level = np.random.default_rng(size), np.arange(120 * size) // size
-    effect = rng.normal(size=120)[level]
+@pytest.mark.parametrize(("count", "size"), [(120, 2), (120, 5), (60, 25), (40, 4)])
+def test_yes_no_outcomes_get_the_conditional_logit(count, size):
+    rng, level = np.random.default_rng(size), np.arange(count * size) // size
+    effect = rng.normal(size=count)[level]
     table = pd.DataFrame(rng.normal(size=(len(level), 2)) + effect[:, None], columns=["a", "b"])
     y = 1.0 * (table["a"] + effect > rng.logistic(size=len(level)))
     with warnings.catch_warnings(action="ignore"):  # It tells of the levels that it drops.
@@ -261,6 +261,21 @@ def test_yes_no_outcomes_get_the_conditional_logit(size):
     rows = sf.AdaptiveLassoClassifier(0.01, unpenalized="level").fit(table, y).summary()
     assert_allclose(rows["estimate"], theirs.params, atol=1e-4)
     assert_allclose(rows["std_err"], theirs.bse, rtol=0.02)
+    assert rows["method"].iloc[0] == "conditional likelihood, model-based"
+
+
+def test_rounding_along_the_dependences_does_not_stall_the_effects():
+    for seed in range(20):
+        table, y = panel(n=800, firms=120, years=8, seed=seed)
+        table["member"] = pd.Categorical(table["d"] > 1)
+        model = sf.Lasso(0.0, unpenalized=[*EFFECTS, "member"]).fit(table, y + 5)
+        means = (y + 5 - model.predict(table)).groupby(table["member"]).mean()
+        assert_allclose(means, 0, atol=1e-9)
+
+
+def test_numbered_firms_get_a_warning():
+    with pytest.warns(UserWarning, match="'firm' holds the numbers of the groups"):
+        sf.AdaptiveLasso(unpenalized=EFFECTS).fit(X.astype({"firm": int}), Y, groups=X["firm"])
 
 
 @pytest.mark.parametrize("groups", [None, X["firm"].cat.codes // 2])

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, stats
+from sklearn.datasets import load_diabetes
 
 import sparsefit as sf
 from sparsefit.data.correlations import completed
@@ -37,7 +38,7 @@ def test_exact_correlations_give_the_fit_of_the_rows():
     for model in sf.Lasso("bic"), sf.Slope(0.05), sf.AdaptiveLasso():
         assert_allclose(model.fit_moments(moments).coef_, model.fit(X * sd, 3 * Y).coef_, atol=1e-5)
     ours = sf.AdaptiveLasso().fit_moments(moments).summary()
-    assert_allclose(ours["std_err"], model.summary(cov_type="classical")["std_err"])
+    assert_allclose(ours["std_err"], model.summary(cov_type="classical")["std_err"][:-1])
 
 
 @pytest.mark.filterwarnings("error")
@@ -76,11 +77,11 @@ def test_a_sign_that_disagrees_with_the_correlations_gets_a_warning():
 
 def test_a_band_is_completed_as_a_markov_chain_in_any_order():
     full, order = 0.9**LAGS, np.random.default_rng(0).permutation(P)
-    filled, error = completed(full * (LAGS <= 10))
+    filled, error = completed(full * (LAGS <= 10), Z)
     assert abs(filled - full).max() < 0.002 and error < 1e-4
-    shuffled = completed((full * (LAGS <= 10))[np.ix_(order, order)])[0]
+    shuffled = completed((full * (LAGS <= 10))[np.ix_(order, order)], Z[order])[0]
     assert_allclose(shuffled, filled[np.ix_(order, order)])
-    assert completed(np.kron(np.eye(3), full[:9, :9])) is None
+    assert completed(np.kron(np.eye(3), full[:9, :9]), Z[:27]) is None
 
 
 def test_storage_order_and_signs_change_nothing():
@@ -93,6 +94,16 @@ def test_storage_order_and_signs_change_nothing():
     assert_allclose(coef[names] * signs, expected.coef_, atol=1e-4)
     triangle = sf.Moments.from_summary(Z, sparse.csr_array(np.triu(banded)), N)
     assert_allclose(sf.Lasso().fit_moments(triangle).coef_, expected.coef_, atol=1e-9)
+
+
+def test_scattered_zeros_do_not_make_the_order_matter():
+    table, y = load_diabetes(return_X_y=True)
+    z, R = 21 * stats.zscore(y) @ stats.zscore(table) / len(y), np.corrcoef(table.T)
+    R, rng = R * (abs(R) > 0.3), np.random.default_rng(0)
+    first = sf.Moments.from_summary(z, np.where(np.tri(10), R, np.nan), len(y))
+    for order in (rng.permutation(10) for _ in range(5)):
+        other = sf.Moments.from_summary(z[order], R[np.ix_(order, order)], len(y))
+        assert_allclose(other.xx, first.columns(order).xx, atol=1e-6)
 
 
 def test_drawn_folds_behave_as_real_ones():

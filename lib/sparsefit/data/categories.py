@@ -35,6 +35,9 @@ class Category(NamedTuple):
         """Each row's place among the levels, or -1."""
         codes, found = _factorize(column)
         places = {level: j for j, level in enumerate(self.levels)}
+        if places.keys().isdisjoint(found):  # The whole column may have changed its type.
+            places = {_meaning(level): j for level, j in places.items()}
+            found = [_meaning(level) for level in found]
         return np.array([places.get(level, -1) for level in found], np.intp)[codes]
 
     def codes_in(self, X: Matrix) -> Indices:
@@ -70,6 +73,15 @@ def level_text(value: Any) -> str:
     if isinstance(value, pd.Timestamp):
         return str(value).removesuffix(" 00:00:00")
     return str(value)
+
+
+def _meaning(level: str) -> str:
+    """One spelling for each number, truth value or date."""
+    if re.fullmatch(r"-?\d+\.0+", level):
+        return level.partition(".")[0]
+    if re.match(r"\d{4}-\d\d-\d\d", level):
+        return re.sub(r"[ T]00:00(:00(\.0+)?)?$", "", level)
+    return {"true": "1", "false": "0"}.get(level.lower(), level)
 
 
 def in_order(levels: Any) -> tuple[str, ...]:

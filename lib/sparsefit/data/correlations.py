@@ -13,23 +13,32 @@ RIDGES = 0.05, 0.2, 0.5
 #: Zeros outside the band must be this share of the matrix. Fewer are put down to rounding.
 FEWEST_MISSING = 0.02
 
+MANY = 30  # Columns.
+
 #: An entry is halved at this many standard errors from zero, and fades below with this power.
 CLEAR, POWER = 3.0, 6
 
 MOST_NOISE = 0.2  # A larger spread is no sampling error.
 
 
-def completed(R: Floats) -> tuple[Floats, float] | None:
+def completed(R: Floats, key: Floats) -> tuple[Floats, float] | None:
     """R with the zeros outside its band filled in, and the mean squared error to be expected.
 
     Read as zeros, they would make the distant echo of one effect look like another. The completion
     of greatest entropy has each column depend on far ones only through its band (Dempster, 1972).
-    The result is None if R has no band, whatever the order of its columns.
+    The result is None if R has no band, whatever the order of its columns. The search for one
+    starts from the order of ``key``, which the data should decide.
     """
     known, p = R != 0, len(R)
     if known.mean() > 1 - FEWEST_MISSING:
         return None
-    orders = np.arange(p), reverse_cuthill_mckee(sparse.csr_array(known), symmetric_mode=True)
+    order = np.argsort(key)
+    links = sparse.csr_array(known[np.ix_(order, order)])
+    # Zeros inside a band mislead the search. Among many columns, no order beats it by chance.
+    orders = [
+        order[reverse_cuthill_mckee(links, symmetric_mode=True)],
+        *[np.arange(p)] * (p > MANY),
+    ]
     bands = [(_starts(known[np.ix_(order, order)]), order) for order in orders]
     starts, order = max(bands, key=lambda band: band[0].sum())
     missing, rows = 2 * starts.sum() / p**2, np.arange(p)

@@ -16,7 +16,8 @@ from sparsefit.solver.arrays import Floats, Indices, Matrix, inverse, lazy
 from sparsefit.solver.rank import DEPENDENT
 
 #: Conjugate gradients stop when a step would explain less than this share of a sum of squares.
-SETTLED = 1e-26
+#: Rounding can leave 1e-26 that no step removes, and chasing that would make them diverge.
+SETTLED = 1e-22
 
 #: Levels that need more steps than this are thinly linked, so their sparse factor is small.
 MOST_STEPS = 200

@@ -21,7 +21,7 @@ from sparsefit.solver.rank import independent
 DOUBT, STRONG_DOUBT = 8.0, 12.0
 
 #: Errors in correlations have heavy tails, so their variances count this many times: that in thin
-#: directions, and that of the entries which were filled in or come from another sample.
+#: directions, and that of the entries which were filled in or cleaned.
 THIN_CAUTION, ENTRY_CAUTION = 3.0, 2.0
 
 FLIPPED = 6.0  # Standard errors, which leave room for heavy tails.
@@ -111,7 +111,7 @@ def reconcile(
     r and R are the correlations with y and among the columns. ``error`` is the variance of the
     error in an entry of R, as far as it is known.
     """
-    fit, own = _likeliest(n**0.5 * r, R, n, error)
+    fit, own = _likeliest(n**0.5 * r, R, n, error / ENTRY_CAUTION)  # It is known.
     # An error in R, times the effects, is noise in every direction, and part of what z explains.
     worth = inverse(fit.values + THIN) * (fit.values > 0)
     signal = max(worth @ (fit.z**2 - fit.values), 0.0) / (1 + own * worth @ fit.values)
@@ -143,7 +143,7 @@ def reconcile(
 def _likeliest(z: Floats, R: Floats, n: float, error: float) -> tuple[Rotated, float]:
     """The version of R that accounts best for z, and the variance of the error in its entries."""
     fit = Rotated(z, R)
-    if (filled := completed(R)) is not None:
+    if (filled := completed(R, abs(z) + abs(R @ z) / np.pi)) is not None:
         other, doubt = Rotated(z, filled[0]), STRONG_DOUBT * (fit.is_possible(n) and not error)
         if fit.least < -ROUNDING or other.cost < fit.cost - doubt:  # Or else the zeros are true.
             return other, error + filled[1] + ROUNDING

@@ -151,7 +151,8 @@ class Moments:
             The number behind the correlations, if they are from another sample. With fewer than
             about 100 columns give it, since z is then too short to reveal a mismatch.
         x_sd, y_sd : float, or for ``x_sd`` one for each column
-            Standard deviations, which put the coefficients in your units. All means are zero.
+            Standard deviations, which put the coefficients in your units. The means are unknown,
+            so ``predict`` takes centred columns and gives deviations from y's mean.
 
         Examples
         --------
@@ -161,6 +162,10 @@ class Moments:
         >>> sf.SlopeSelector().fit_moments(moments).discoveries_
         [array([2])]
         """
+        if np.ndim(n):
+            raise ValueError(
+                "n must be one number. Drop columns with far fewer rows, and give the median."
+            )
         n, y_sd = check_number("n", n, 3), check_number("y_sd", y_sd, 0, strict=True)
         error = 0.0 if n_reference is None else 1 / check_number("n_reference", n_reference, 3)
         t, R, schema = read_summary(z, correlations)

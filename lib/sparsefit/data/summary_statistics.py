@@ -38,7 +38,10 @@ def read_summary(z: Any, correlations: Any) -> tuple[Floats, Floats, Schema]:
 
 
 def _symmetric(table: Any, schema: Schema) -> Floats:
-    if not sparse.issparse(table) and (missing := pd.isna(np.asarray(table)).sum(axis=0)).any():
+    missing = np.zeros((1, 1), bool) if sparse.issparse(table) else pd.isna(np.asarray(table))
+    if missing.any() and not (missing & missing.T).any():  # The other triangle has them.
+        table = np.where(missing, np.transpose(table), table)
+    elif (missing := (missing & missing.T).sum(axis=0)).any():
         raise ValueError(
             f"Column {schema.name(missing.argmax())} of correlations contains NaN. If it is "
             "constant in the reference sample, drop it from both z and correlations."

@@ -167,7 +167,8 @@ def _refuse_text(texts: list[str | bytes], subject: str) -> None:
         )
     raise ValueError(
         f"{subject} holds numbers read as text, such as {str(texts[0])!r}. Convert it with "
-        "pandas.to_numeric, or read the file with the right decimal= and thousands=."
+        "pandas.to_numeric, or read the file with the right decimal= and thousands=. If they "
+        "are labels, give the column the type 'category'."
     )
 
 

@@ -33,6 +33,8 @@ class Layout:
         self.schema, self.sample = schema, sample
         self.absorbed = schema.absorbed(sample.settings.free)
         self.shown = self.terms = self._without(self.absorbed)
+        if isinstance(sample, MomentSample) and sample.moments.is_summary:  # It knows no means.
+            self.shown = self.shown[self.shown < schema.n_features]
         self.swept: tuple[Category, ...] = ()
         self.levels: list[tuple[slice, Floats]] = []
         # Alone and with no intercept, a category has a mean for each level.

@@ -26,6 +26,7 @@ class LeastSquares(LinearFit):
     """
 
     predictor: np.ndarray  #: of the likelihood that this fit stands in for, if there is one
+    is_conditional = False  #: whether that likelihood is given the totals of a category's levels
 
     def __init__(
         self,

@@ -89,6 +89,7 @@ def _conditional_fit(X: Floats, loss: Loss, absorbed: Absorbed) -> LeastSquares 
         eta = eta + step * min(1.0, LONGEST_STEP / np.abs(step).max())
     if np.abs(step).max() > 0.5:
         return None
+    fit.is_conditional = True
     if len(absorbed.codes) > 1:
         pull = (fit.absorbed.leverage(fit.basis) - given.shares(weights)) * (0.5 - chances)
         fit.coef += pull / np.sqrt(weights) @ fit.influence

@@ -42,7 +42,9 @@ class FullModel:
 
     @property
     def name(self) -> str:
-        return "least_squares" if self.loss.is_quadratic else "likelihood"
+        if self.loss.is_quadratic:
+            return "least_squares"
+        return "conditional_likelihood" if self.whole.is_conditional else "likelihood"
 
     @lazy
     def whole(self) -> LeastSquares:

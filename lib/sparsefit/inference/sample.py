@@ -17,7 +17,7 @@ from sparsefit.data.standardized import Settings
 from sparsefit.inference.absorbed import Absorbed
 from sparsefit.inference.high_dimensional import DoubleSelection
 from sparsefit.inference.least_squares import LeastSquares
-from sparsefit.inference.likelihood import EVENTS_PER_TERM, count_events
+from sparsefit.inference.likelihood import EVENTS_PER_TERM, MOST_CROWDED, count_events
 from sparsefit.inference.linear_fit import COV_TYPES, Errors
 from sparsefit.inference.models import FullModel, Structure
 from sparsefit.inference.variances import NAMED
@@ -40,6 +40,9 @@ FEW_TERMS = 20
 
 #: Fixed effects stay columns, where every formula is exact, within so many values and operations.
 MOST_VALUES, MOST_WORK = 3e6, 1e9
+
+#: Yes/no outcomes need the conditional likelihood if a level has fewer rows than this on average.
+SMALL_LEVEL = 20
 
 CLUSTERED = ("cluster-robust", "cluster", "CR1")
 
@@ -120,14 +123,14 @@ class Sample:
         totals = (sizes <= sizes[:, None]) @ sizes * 1.0
         fits = (n * totals <= MOST_VALUES) & (n * totals**2 <= MOST_WORK)
         p = len(needed) - sum(len(category.levels) for category in absorbed)
-        if (
-            absorbed
-            and not (loss := self.rows.loss).is_quadratic
-            and count_events(loss) >= EVENTS_PER_TERM * p
-        ):
-            fits &= (
-                sizes <= FEW_LEVELS
-            )  # As in the fit. With too few events, selection needs columns.
+        loss = self.rows.loss
+        # With too few events a likelihood needs double selection, and that needs columns.
+        if absorbed and not loss.is_quadratic and count_events(loss) >= EVENTS_PER_TERM * p:
+            fits &= sizes <= FEW_LEVELS
+            largest = sizes.argmax()
+            is_alone = sizes.sum() - sizes[largest] <= MOST_CROWDED * (n - sizes[largest])
+            if loss.has_classes and is_alone and n < SMALL_LEVEL * sizes[largest]:
+                fits[largest] = False
         return tuple(category for category, stays in zip(absorbed, fits) if not stays)
 
     def model(

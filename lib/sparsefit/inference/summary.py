@@ -83,6 +83,7 @@ class Summarised:
             spare (30% in a time series), or while there are 20 features or fewer. A likelihood
             needs two events for each term too, rare dummies aside. It is maximised by Firth's
             method where the plain estimates are infinite or, for yes/no outcomes, visibly biased.
+            Beside fixed effects with few rows each, yes/no outcomes get the conditional logit.
 
             Otherwise "auto" is double selection ("high_dimensional"). That assumes that few
             features matter for y, apart from the ``unpenalized`` ones: list fixed effects there.
@@ -138,7 +139,7 @@ class Summarised:
             with np.errstate(over="ignore"):
                 coef = np.exp(coef)
                 columns |= {name: np.exp(columns[name]) for name in RATIOS if name in columns}
-        index = names.view() if terms is None and not layout.absorbed else names[asked]
+        index = names.view() if terms is None and len(asked) == len(names) else names[asked]
         method = method if method == "paper" else model.name
         attrs: dict[str, Any] = {"method": method, "cov_type": errors.cov_type, "level": level}
         if layout.absorbed:

@@ -19,6 +19,7 @@ INTERVAL_COLUMNS = ("estimate", "std_err", "p_value", "ci_low", "ci_high")
 LABELS = {
     "least_squares": "least squares, {}",
     "likelihood": "likelihood, {}",
+    "conditional_likelihood": "conditional likelihood, {}",
     "high_dimensional": "high-dimensional, {}, assumes sparsity",
     "paper": "paper, {}, assumes correct selection",
 }

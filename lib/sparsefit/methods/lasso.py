@@ -42,6 +42,7 @@ def lasso_path(
     Parameters
     ----------
     X : DataFrame, array or sparse matrix of shape (n_samples, n_features), or Moments
+        A column of category type has a feature for each level. A level met only later adds zero.
     y : array of shape (n_samples,) or (n_samples, 2)
         See ``family``. Left out if X is `Moments`.
     l1_ratio : float
@@ -55,7 +56,8 @@ def lasso_path(
         smallest that selects nothing down to 1e-4 of it (1e-2 unless rows outnumber columns).
         With a ridge they span the fits from the faintest to those that it hardly shrinks.
     unpenalized : names, positions or mask, optional
-        Features that are always in the model, unshrunk.
+        Features that are always in the model, unshrunk. A category becomes fixed effects, and a
+        level that is met only later gets their average.
     family : {"gaussian", "binomial", "poisson", "multinomial", "cox"}
         A binomial y has two labels, and the model is for the one that sorts last. It may instead
         hold proportions, weighted by their trials, or two columns: successes and failures.

@@ -1,6 +1,7 @@
 """The adaptive lasso as a scikit-learn estimator."""
 
 import math
+import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -23,7 +24,7 @@ from sparsefit.inference.summary import Summarised
 from sparsefit.methods.adaptive.first_stage import FIRST_STAGES, AdaptivePenalty, first_stage
 from sparsefit.methods.adaptive.paper import paper_inference
 from sparsefit.options import check_number, check_option
-from sparsefit.solver.arrays import Floats, Indices
+from sparsefit.solver.arrays import Floats, Indices, Mask
 from sparsefit.solver.penalties import L1
 
 
@@ -109,7 +110,20 @@ class _AdaptiveModel(Summarised, PenalizedModel):
     def _fit_rows(self, rows: Rows, groups: np.ndarray | None, X: Any) -> Self:
         super()._fit_rows(rows, groups, X)
         self._sample = Sample.of(rows, self._settings_used, groups, X)
+        if groups is not None and groups.dtype.kind in "iuf":
+            _warn_of_numbered_clusters(rows, self._settings_used.free, groups)
         return self
+
+
+def _warn_of_numbered_clusters(rows: Rows, free: Mask, groups: np.ndarray) -> None:
+    """Whoever leaves the clusters' own numbers unpenalised surely meant their fixed effects."""
+    for j in np.flatnonzero(free & ~rows.schema.terms_of(rows.schema.categories)):
+        if np.array_equal(rows.X.dense(j + np.arange(1))[:, 0], groups):
+            warnings.warn(
+                f"Column {rows.schema.name(j)} holds the numbers of the groups, and is fitted as a "
+                "straight line in them. For fixed effects, give it the type 'category'.",
+                stacklevel=4,
+            )
 
 
 @dataclass(eq=False, repr=False)
