@@ -11,7 +11,7 @@ import numpy as np
 import sparsefit as sf
 
 from .case import TOL
-from .storage import CONTAINERS, fingerprint
+from .storage import CONTAINERS, fingerprint, with_categories
 
 PATH_POSITIONS = (0, 20, 55, 99)
 
@@ -103,7 +103,10 @@ def settings(case):
     if case.l1_ratio < 1:
         options["l1_ratio"] = case.l1_ratio
     if case.unpenalized:
-        options["unpenalized"] = list(case.unpenalized)
+        terms = (
+            with_categories(case.X)[1] if case.storage == "categories" else range(case.X.shape[1])
+        )
+        options["unpenalized"] = [terms[j] for j in case.unpenalized]
     return options
 
 

@@ -11,6 +11,36 @@ def frame(X):
     return pd.DataFrame(X.copy(), columns=[f"x{j}" for j in range(X.shape[1])])
 
 
+def runs_of_dummies(X):
+    """The slices of neighbouring columns that are all the indicators of one category."""
+    is_dummy, start = np.isin(X, (0, 1)).all(axis=0) & X.any(axis=0), 0
+    while start < X.shape[1]:
+        end = start + 1
+        while (
+            is_dummy[start : end + 1].all()
+            and end < X.shape[1]
+            and not X[:, start:end].any(axis=1).all()
+        ):
+            end += 1
+        is_whole = end > start + 1 and (X[:, start:end].sum(axis=1) == 1).all()
+        if is_whole := is_whole and is_dummy[start:end].all():
+            yield slice(start, end)
+        start = end if is_whole else start + 1
+
+
+def with_categories(X):
+    """A frame with a category in the place of each such run, and the names of its terms."""
+    table = frame(X)
+    terms = table.columns.tolist()
+    for run in runs_of_dummies(X):
+        name, *others = terms[run]
+        table = table.drop(columns=others).assign(
+            **{name: pd.Categorical(X[:, run].argmax(axis=1))}
+        )
+        terms[run] = [f"{name}[{level}]" for level in range(len(others) + 1)]
+    return table, terms
+
+
 def diagonals(X):
     with warnings.catch_warnings(action="ignore", category=sparse.SparseEfficiencyWarning):
         return sparse.dia_array(X)
@@ -52,7 +82,7 @@ SPARSE = {
     "zeros in csr": lambda X: explicit_zeros(X).tocsr(),
     "zeros in csc": lambda X: explicit_zeros(X).tocsc(),
 }
-CONTAINERS = DENSE | SPARSE
+CONTAINERS = DENSE | SPARSE | {"categories": lambda X: with_categories(X)[0]}
 
 
 def fingerprint(value):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .problems import pick
-from .storage import SPARSE
+from .storage import SPARSE, runs_of_dummies
 
 
 def take_rows(case, index):
@@ -106,9 +106,21 @@ def allows_moments(case):
     return case.rule != "cv" or bool(case.folds() and is_partition(case.folds(), len(case.y)))
 
 
+def allows_categories(case):
+    """Fixed effects are centred and bring an intercept, so they differ from their dummies.
+
+    So does the adaptive lasso's first stage, which measures levels from their median.
+    """
+    free = [
+        set(range(run.start, run.stop)) <= set(case.unpenalized) for run in runs_of_dummies(case.X)
+    ]
+    return bool(free) and not any(free) and not case.is_transfer and case.method != "AdaptiveLasso"
+
+
 def draw_variants(rng, case):
     """Two containers and two changes alone, to name a cause, and then every change at once."""
     storages = [pick(rng, list(SPARSE)), pick(rng, ["F", "DataFrame"])]
+    storages += ["categories"] * allows_categories(case)
     for storage in storages + ["Moments"] * allows_moments(case):
         yield storage, replace(case, storage=storage)
     for change in rng.choice(changes(case), 2, replace=False):

@@ -2,7 +2,8 @@
 
 Each draw parts the mice into a study of 1,000, a reference panel of 500 and 314 to test on. The
 trait is their HDL cholesterol on chromosome 1, or is planted on another chromosome, where the
-selector can be judged too. Estimators have their defaults.
+selector can be judged too. Estimators have their defaults, but for a grid that leaves out the
+smallest alphas, which take nearly all the time and fit only noise.
 
     python -m benchmarks.studies.summary_statistics --data DIR
 """
@@ -23,10 +24,11 @@ RESULTS = Path(__file__).parents[1] / "results" / "summary_statistics.csv"
 PANEL, STUDY, BAND = 500, 1000, 100
 PLANTED = {"2 effects": (2, 0.3), "5 effects": (5, 0.2), "10 effects": (10, 0.5)}  # And their R².
 CHROMOSOMES = "10", "13", "14", "15", "16", "17", "18", "19", "X"
+ALPHAS = np.geomspace(0.3, 0.01, 20)
 MODELS = {
-    "Lasso": sf.Lasso(),
-    "Slope": sf.Slope(),
-    "Lasso, BIC": sf.Lasso("bic"),
+    "Lasso": sf.Lasso(alphas=ALPHAS),
+    "Slope": sf.Slope(alphas=ALPHAS / 2.5),  # Its sequence is about that large.
+    "Lasso, BIC": sf.Lasso("bic", alphas=ALPHAS),
     "AdaptiveLasso": sf.AdaptiveLasso(),
 }
 LEAST_KEPT, MOST_FDR = 0.8, 0.1
@@ -100,7 +102,7 @@ def main() -> None:
     kept = (table.xs("panel", level=1) / table.xs("exact", level=1))[list(MODELS)]
     print("\nThe share of the held-out R² that the panel keeps:", kept.round(2), sep="\n")
     checks = {
-        "R²": kept.min(axis=None) >= LEAST_KEPT,
+        **{f"R² for {trait}": shares.min() >= LEAST_KEPT for trait, shares in kept.iterrows()},
         "false discoveries": table["fdr"].groupby("correlations").mean().max() <= MOST_FDR,
     }
     if missed := [name for name, holds in checks.items() if not holds]:
