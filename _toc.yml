@@ -33,6 +33,8 @@ parts:
   - caption: In practice
     chapters:
       - file: book/practice/your-own-data
+      - file: book/practice/fixed-effects
+      - file: book/practice/summary-statistics
       - file: book/practice/together
   - caption: Reference
     chapters:
