@@ -165,6 +165,17 @@ def test_every_variance_is_that_of_the_dummies(options, rtol, weights, swept):
         assert_allclose(*tests, rtol=5 * rtol)
 
 
+def test_two_large_categories_have_nearly_the_errors_of_their_dummies(monkeypatch):
+    table, y = panel(n=900, firms=300, years=100)
+    model, errors = sf.AdaptiveLasso(0.1, unpenalized=EFFECTS).fit(table, y), []
+    for most_values in 0, 3e6:
+        monkeypatch.setattr(sample, "MOST_VALUES", most_values)
+        errors.append(
+            [model.summary(groups=table.get(name))["std_err"] for name in [None, *EFFECTS]]
+        )
+    assert_allclose(*errors, rtol=0.015)
+
+
 def test_double_selection_works_within_the_effects(swept):
     noise = pd.DataFrame(np.random.default_rng(5).normal(size=(len(X), 400))).add_prefix("z")
     table = X.join(noise).assign(size=X["firm"].astype(float))

@@ -59,7 +59,12 @@ class Absorbed:
             cells = np.unique(groups * basis.shape[1] + basis.indices, return_inverse=True)[1]
             directions = sparse.csr_array((basis.data, cells, basis.indptr))
             shares = np.bincount(cells, basis.data**2)
-            gain = (np.where(shares > 1 - EXACT_FIT, 1.0, 1 - shares) ** -0.5 - 1) * inverse(shares)
+            # The other swept categories leave fewer rows to bear this one's leverage.
+            others = self.rank - np.count_nonzero(np.bincount(basis.indices))
+            power = -0.5 * len(groups) / (len(groups) - others)
+            gain = (np.where(shares > 1 - EXACT_FIT, 1.0, 1 - shares) ** power - 1) * inverse(
+                shares
+            )
             values = values + directions @ (gain * (directions.T @ values).T).T
         return values
 
