@@ -109,3 +109,15 @@ def test_a_transformer_gets_nan_for_a_column_that_a_source_lacks(studies):
     model = sf.TransLasso(transformer=SimpleImputer(), missing_columns="impute", unpenalized=["c"])
     expected = model.fit(*target, sources=[(X.assign(b=np.nan), y)]).coef_
     assert_allclose(model.fit(*target, sources=[(X.drop(columns="b"), y)]).coef_, expected)
+
+
+def test_sources_in_other_units_do_not_set_the_levels_that_only_they_have(studies):
+    model = sf.TransLasso().fit(*studies[0], sources=[(X, 1000 * y) for X, y in studies[1:]])
+    assert model.coefficients()["kind[yew]"] == 0
+
+
+def test_a_level_that_differs_only_in_case_warns(studies):
+    target, (X, y), _ = studies
+    shouted = X.assign(kind=X["kind"].cat.rename_categories(str.upper))
+    with pytest.warns(UserWarning, match="'OAK' counts as different from the target's 'oak'"):
+        sf.TransLasso().fit(*target, sources=[(shouted, y)])

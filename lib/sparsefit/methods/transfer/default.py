@@ -32,6 +32,10 @@ REDRAWS = 2
 #: A candidate of less weight is dropped, so that a trace of a dense fit does not fill in the zeros.
 NEGLIGIBLE = 0.01
 
+#: Sources that predict the target this many times worse than its mean does, as in other units, get
+#: no say on the columns that never vary in it, where no correction can reach.
+REFUTED = 25
+
 #: Each lasso runs at this share of the largest noise correlation: low enough to catch weak
 #: signals, since the step that undoes the shrinkage also prunes.
 LEVEL = 0.6
@@ -92,6 +96,8 @@ class Default:
                 ridge(target, scale, zero, alone, _spread(target, alone)),
                 nobody,
             )
+        if target.misfit(pooled).deviance[0] > REFUTED * target.null.deviance[0]:
+            fits = {name: (coef * (scale > 0), trust) for name, (coef, trust) in fits.items()}
         priors = np.array([prior(name, regime, target.n[0]) for name in fits])
         if is_first:
             priors *= caution(everyone, np.array([coef for coef, _ in fits.values()]), pooled)

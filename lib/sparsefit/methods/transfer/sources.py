@@ -124,6 +124,7 @@ def read_sources(sources: Sources, rows: Rows) -> tuple[Rows, dict[Hashable, Row
         with _blaming(name):
             study = checked[name] = _check(source, rows)
             schema = schema.widened(study.schema)
+            _check_spelling(name, study.schema, rows.schema)
             if schema.names is None and study.schema.names is not None:
                 orders.add(tuple(map(str, study.schema.names)))
             if len(orders) > 1:
@@ -132,6 +133,19 @@ def read_sources(sources: Sources, rows: Rows) -> tuple[Rows, dict[Hashable, Row
                     "to match them by. Pass the target's X as a DataFrame."
                 )
     return placed(rows, schema)[0], checked
+
+
+def _check_spelling(name: Hashable, own: Schema, target: Schema) -> None:
+    """Warn of levels that are the target's but for case or spaces. Other new levels are usual."""
+    for column, levels in own.levels.items():
+        ours = target.levels.get(column, ())
+        plain = {level.strip().casefold(): level for level in ours}
+        if odd := [new for new in levels if new not in ours and new.strip().casefold() in plain]:
+            message = (
+                f"Source {name!r}: in column {column!r}, the level {odd[0]!r} counts as different "
+                f"from the target's {plain[odd[0].strip().casefold()]!r}. Spell them alike."
+            )
+            warnings.warn(message, UserWarning, stacklevel=4)
 
 
 def make_studies(
