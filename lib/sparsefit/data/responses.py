@@ -158,7 +158,7 @@ def _two_columns(y: Any) -> list[Any] | None:
     if isinstance(y, np.ndarray) and len(y.dtype.names or ()) == 2:
         # scikit-survival puts the event first.
         return sorted((y[name] for name in y.dtype.names or ()), key=lambda v: v.dtype == bool)
-    if np.shape(y)[1:] != (2,):
+    if (y.shape if hasattr(y, "shape") else np.asarray(y).shape)[1:] != (2,):
         return None
     return [column for _, column in pd.DataFrame(y).infer_objects().items()]
 
