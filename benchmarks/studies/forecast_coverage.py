@@ -138,7 +138,7 @@ KINDS = {
     "direct": (direct, FORECASTS, 100),
     "multipliers": (multipliers, MULTIPLIERS, 600),
     "projection": (projection, PROJECTIONS, 400),
-    "cumulative": (partial(projection, cumulative=True), PROJECTIONS, 400),
+    "cumulative": (partial(projection, cumulative=True), PROJECTIONS, 300),
 }
 
 

@@ -3,8 +3,8 @@
 python -m benchmarks.studies.forecast_fred --data DIR [--jobs 1]
 
 The regressors are four lags of every series that is complete since 1960, on a rolling 360 months.
-The defaults were chosen on the first six targets and on the others in TUNED. The last six targets
-are drawn at random from the series that took no part in that.
+The default adds y's own longer means. It was chosen on the series in TUNED, among them the six
+targets in NAMED. The other six targets are drawn at random from the series that took no part.
 """
 
 import argparse

@@ -289,3 +289,14 @@ def test_releases_arrive_one_by_one():
     assert next_value(model) == pytest.approx(expected)
     with pytest.warns(UserWarning, match="'infl', 'gap' are unused"):
         AdaptiveARDL(horizon=1, nowcast=True).fit(X[:-1], y[:-1]).update(X).forecast()
+
+
+def test_a_dense_equation_can_still_be_tested(rng):
+    X = rng.standard_normal((60, 1)) + rng.standard_normal((60, 30))
+    y = np.r_[0, X[:-1].mean(axis=1)] + 0.5 * rng.standard_normal(60)
+    dense, sparse = (AdaptiveARDL(4, horizon=1, alpha=a).fit(X, y) for a in ("auto", "bic"))
+    assert len(dense.selected_) > 60
+    assert_allclose(dense.autocorrelation_test(), sparse.autocorrelation_test())
+    table = dense.summary(terms="y")
+    assert_allclose(table["coef"], dense.coef_[:4])
+    assert_allclose(table["ci_low"], sparse.summary(terms="y")["ci_low"])

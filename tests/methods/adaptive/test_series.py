@@ -141,6 +141,7 @@ def with_value(value):
         (with_value(np.nan), "'rain' has no value at 2003-05-01"),
         (with_value(np.inf), "'rain'.*infinity"),
         (with_value("1,5"), "'rain'.*text"),
+        (table().astype({"rain": "category"}), "'rain' is a category.*get_dummies"),
         (table().assign(rain=np.nan), "'rain' has no values"),
         (table().drop("2003-05-01"), "skips 2003-05-01"),
         (table(MONTH_ENDS).drop("2003-05-30"), "skips 2003-05-30"),

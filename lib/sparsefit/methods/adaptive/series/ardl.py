@@ -336,13 +336,16 @@ class AdaptiveARDL(BaseEstimator):
         return diagnostics.joint_test(self._questions(cov_type, hac_lags), variable)
 
     def autocorrelation_test(self, lags: int = 4, cov_type: str | None = None) -> pd.Series:
-        """Test the residuals of the selected model for autocorrelation (Breusch-Godfrey).
+        """Test the residuals of the terms that ``lasso_`` selects (Breusch-Godfrey).
 
         Returns the F ``statistic``, ``df_num``, ``df_denom`` and ``p_value``. A small p-value says
         that dynamics are missing. The default errors are HC3. With a horizon h above 1 they are
         HAC, and the test starts at lag h, since shorter lags overlap by construction.
         """
-        return diagnostics.breusch_godfrey(self._fitted(), lags, cov_type)
+        equation, lasso = self._fitted(), self.lasso_
+        fit = lasso.coef_, lasso.intercept_, equation.horizon
+        selected = Equation(self._history, equation.terms, *fit)
+        return diagnostics.breusch_godfrey(selected, lags, cov_type)
 
     def forecast(
         self, steps: int | None = None, X_future: Any = None, level: float = 0.95

@@ -148,6 +148,11 @@ def numbers(frame: pd.DataFrame) -> np.ndarray:
     """Return a table's values, in which only NaN may be other than finite."""
     for name in [name for name, dtype in frame.dtypes.items() if dtype.kind == "M"]:
         raise ValueError(f"Column {name!r} holds dates too. Keep only those of the rows.")
+    for name in frame.select_dtypes("category"):
+        raise ValueError(
+            f"Column {name!r} is a category, and has no lags. Make each level a series, with "
+            f"pd.get_dummies(X, columns=[{name!r}], drop_first=True)."
+        )
     if not frame.size:
         return np.empty(frame.shape)
     if (given := frame.notna().to_numpy()).all():
