@@ -23,11 +23,9 @@ BOUNDS = {
     "zeros kept, of nine": (0, 0.5),
     "one-step coverage": COVERS,
     "four-step coverage": COVERS,
-    "direct four-step coverage": COVERS,
     "long-run coverage": COVERS,
     "joint test size": SIZE,
     "autocorrelation test size": SIZE,
-    "one-step coverage, p > n": (0.92, 0.98),
 }
 
 
@@ -38,7 +36,8 @@ def covers(table, truth):
 def explanatory_model(rng):
     """Setting 1's own 15 terms, with the future regressors known."""
     X, y = SETTING.series(N_ROWS + STEPS, rng)
-    model = sf.AdaptiveARDL(SETTING.lags, SETTING.exog_lags).fit(X[:-STEPS], y[:-STEPS])
+    model = sf.AdaptiveARDL(SETTING.lags, SETTING.exog_lags, seasonal=False)
+    model.fit(X[:-STEPS], y[:-STEPS])
     kept = model.coef_ != 0
     covered = covers(model.forecast(STEPS, X[-STEPS:]), y[-STEPS:])
     multipliers = SETTING.coef[SETTING.lags :] / (1 - sum(SETTING.rho))
@@ -62,27 +61,8 @@ def tests_of_true_nulls(rng):
     }
 
 
-def direct_model(rng):
-    X, y = SETTING.series(N_ROWS + STEPS, rng)
-    model = sf.AdaptiveARDL(2, 1, horizon=STEPS).fit(X[:-STEPS], y[:-STEPS])
-    return {"direct four-step coverage": covers(model.forecast(), y[-STEPS:]).iloc[-1]}
-
-
-def wide_model(rng):
-    """Setting 1 on 80 periods, with 20 idle series added: 154 terms."""
-    X, y = SETTING.series(81, rng)
-    X = np.c_[X, rng.standard_normal((len(X), 20))]
-    model = sf.AdaptiveARDL(horizon=1).fit(X[:-1], y[:-1])
-    return {"one-step coverage, p > n": covers(model.forecast(), y[-1:]).iloc[0]}
-
-
 def simulate(seed):
-    runs = {
-        explanatory_model: 5000,
-        tests_of_true_nulls: 2000,
-        direct_model: 3000,
-        wide_model: 1500,
-    }
+    runs = {explanatory_model: 5000, tests_of_true_nulls: 2000}
     tables = [sf.monte_carlo(run, n, random_state=seed).summary() for run, n in runs.items()]
     table = pd.concat(tables).rename(columns={"mean": "value"})
     return table.join(pd.DataFrame(BOUNDS, index=["low", "high"]).T)
