@@ -142,10 +142,7 @@ class Equation:
         """Return the forecasts by some coefficients, and the variance of future and past errors."""
         mean, rows = self._path(ahead, coef, intercept)
         rows = np.c_[rows[:, kept], np.ones((len(rows), int(self.terms.has_intercept)))]
-        errors = fit.combined(self.terms.propagate(coef, rows))
-        errors.identified[:] = True  # Where terms are dependent, any of the solutions will do.
-        cov_type = "HAC" if self.horizon > 1 else "classical"  # the errors then overlap
-        estimation = errors.standard_errors(Errors(cov_type))[0]
+        estimation = estimation_error(fit, self.terms.propagate(coef, rows), self.horizon)
         impulse_response = self.terms.propagate(coef, np.eye(1, len(mean))[0])
         return mean, noise * np.cumsum(impulse_response**2) + estimation**2
 
@@ -213,3 +210,11 @@ class Equation:
             f"This forecast needs future values of {columns} {when}. Pass them in X_future"
             f"{way_out * int(terms.max() < self.terms.n_lagged)}."
         )
+
+
+def estimation_error(fit: LinearFit, rows: Floats, horizon: int) -> Floats:
+    """Return the standard error of a fit's prediction for each of some rows."""
+    predictions = fit.combined(rows)
+    predictions.identified[:] = True  # Where terms are dependent, any of the solutions will do.
+    cov_type = "HAC" if horizon > 1 else "classical"  # the errors then overlap
+    return predictions.standard_errors(Errors(cov_type))[0]

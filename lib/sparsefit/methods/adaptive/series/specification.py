@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sparsefit.methods.adaptive.series.reading.dates import show
-from sparsefit.methods.adaptive.series.reading.history import History
+from sparsefit.methods.adaptive.series.reading.history import History, spans
 from sparsefit.methods.adaptive.series.seasons import Seasons, clear_seasons
 from sparsefit.methods.adaptive.series.terms import LONG_MEANS, Terms
 from sparsefit.options import check_number, check_option
@@ -139,8 +139,7 @@ class Specification:
 
 def _misfits(frame: pd.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
     """Describe the regressors that are far shorter than most, and those that end long before y."""
-    is_known = frame.notna().to_numpy()
-    starts, ends = is_known.argmax(axis=0), len(frame) - is_known[::-1].argmax(axis=0)
+    starts, ends = spans(frame.notna().to_numpy())
     lengths = (ends[0] - np.maximum(starts, starts[0]))[1:]
     is_recent = np.r_[False, 2 * lengths < np.median(lengths)] if len(lengths) else [False]
     has_ended = ends[0] - ends > max(DISCONTINUED_SHARE * (ends[0] - starts[0]), DISCONTINUED_ROWS)

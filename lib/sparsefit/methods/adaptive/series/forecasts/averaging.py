@@ -10,13 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from sparsefit.data.designs import RowDesign
-from sparsefit.data.storage import Dense
 from sparsefit.fitting.problem import Problem
 from sparsefit.inference.controls import MAX_LEVEL, Columns, new_directions, unexplained
 from sparsefit.solver.arrays import Floats, Indices, inverse
 from sparsefit.solver.driver import SizeLimit
-from sparsefit.solver.losses import Gaussian
 from sparsefit.solver.penalties import L1
 from sparsefit.solver.rank import whitener
 
@@ -142,10 +139,9 @@ def _positions(block: Block) -> tuple[Indices, Indices]:
 
 
 def _lasso(columns: Columns, y: Floats, block: Block) -> Problem:
-    n, (place, count) = len(y), _positions(block)
+    place, count = _positions(block)
     thresholds = np.where(columns.usable, 1 + AGEING * place / np.maximum(count - 1, 3), np.inf)
-    loss = Gaussian(y, np.full(n, 1 / n), np.zeros(n))
-    return Problem(RowDesign(Dense(columns.X), loss, 1.0 * columns.usable), L1(thresholds), TOL)
+    return Problem(columns.design(y), L1(thresholds), TOL)
 
 
 def _lassos(columns: Columns, y: Floats, block: Block, alphas: Floats) -> Floats:

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from sparsefit.inference.controls import Columns, new_directions
+from sparsefit.inference.controls import Columns, extended, project_out
 from sparsefit.inference.least_squares import LeastSquares
-from sparsefit.inference.linear_fit import Errors
-from sparsefit.methods.adaptive.series.equation import Equation
+from sparsefit.methods.adaptive.series.equation import Equation, estimation_error
 from sparsefit.methods.adaptive.series.forecasts.direct import MARGIN
 from sparsefit.methods.adaptive.series.forecasts.fences import Fences
 from sparsefit.methods.adaptive.series.reading.history import History
@@ -66,8 +65,8 @@ def _factors(ahead: History, terms: Terms, own: Terms, steps: int) -> Floats:
     basis = LeastSquares(design[:-1], y, own.has_intercept)
     left, span, scores = basis.residuals, basis.basis, []
     for k in range(count):
-        span = np.c_[span, new_directions(span, vectors[:-1, [k]])]
-        rss = np.sum((left - span @ (left @ span)) ** 2) / (left @ left or 1.0)
+        span = extended(span, vectors[:-1, [k]])
+        rss = np.sum(project_out(span, left) ** 2) / (left @ left or 1.0)
         scores.append(np.log(rss + 1e-300) + k * np.log(len(y)) / len(y))
     factors = vectors[:, : np.argmin(scores) + 1 if scores else 0]
     return _predict(np.c_[design, factors], y, own.has_intercept, steps)
@@ -85,8 +84,7 @@ def _predict(design: Floats, y: Floats, has_intercept: bool, steps: int) -> Floa
     if not (design.shape[1] or has_intercept):
         return np.array([0, np.sqrt(np.mean(y**2)), max(len(y) / steps, 1)])
     fit = LeastSquares(design[:-1], y, has_intercept)
-    row = fit.combined(np.append(design[-1], np.ones(int(has_intercept)))[None])
-    row.identified[:] = True
-    estimation = row.standard_errors(Errors("HAC" if steps > 1 else "classical"))[0][0]
+    row = np.append(design[-1], np.ones(int(has_intercept)))[None]
+    (mean,), (estimation,) = row @ fit.coef, estimation_error(fit, row, steps)
     noise = fit.residuals @ fit.residuals / max(fit.df_resid, 1)
-    return np.array([row.coef[0], np.sqrt(noise + estimation**2), max(fit.df_resid / steps, 1)])
+    return np.array([mean, np.sqrt(noise + estimation**2), max(fit.df_resid / steps, 1)])

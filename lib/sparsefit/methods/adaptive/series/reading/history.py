@@ -8,7 +8,7 @@ import pandas as pd
 
 from sparsefit.methods.adaptive.series.reading.dates import Calendar, is_dated, show
 from sparsefit.methods.adaptive.series.reading.tables import numbers
-from sparsefit.solver.arrays import Indices, lazy
+from sparsefit.solver.arrays import Indices, Mask, lazy
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class History:
         present = frame.notna().to_numpy()
         for name in frame.columns[~present.any(axis=0)]:
             raise ValueError(f"Column {name!r} has no values.")
-        starts, stops = present.argmax(axis=0), len(frame) - present[::-1].argmax(axis=0)
+        starts, stops = spans(present)
         if stops.min() < starts.max() + 2:
             late, early = starts.argmax(), stops.argmin()
             raise ValueError(
@@ -91,6 +91,11 @@ class History:
             return int(self.index.slice_indexer(None, label).stop)
         except (KeyError, TypeError, ValueError):
             raise ValueError(f"{label!r} is not a date like those of the index.") from None
+
+
+def spans(present: Mask) -> tuple[Indices, Indices]:
+    """Return each column's first row with a value, and the row after its last."""
+    return present.argmax(axis=0), len(present) - present[::-1].argmax(axis=0)
 
 
 def _take(frame: pd.DataFrame, rows: Indices) -> pd.DataFrame:

@@ -20,14 +20,11 @@ def join_series(
     """
     given = {owner: as_frame(data, owner) for owner, data in inputs.items() if data is not None}
     first = next(iter(given))
-    labels = next((frame.index for frame, labelled in given.values() if labelled), None)
-    frames = {}
-    for owner, (frame, labelled) in given.items():
-        if not labelled and labels is not None:
-            frame = _relabelled(frame, owner, labels, next(o for o in given if given[o][1]))
-        elif not labelled:
-            frame = _relabelled(frame, owner, given[first][0].index, first)
-        frames[owner] = frame
+    lender = next((owner for owner, (_, labelled) in given.items() if labelled), first)
+    frames = {
+        owner: frame if labelled else _relabelled(frame, owner, given[lender][0].index, lender)
+        for owner, (frame, labelled) in given.items()
+    }
     frames = _dated(frames, wanted)
     for owner in {"y", "shock"} & frames.keys():
         if (width := frames[owner].shape[1]) != 1:
