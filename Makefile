@@ -15,6 +15,8 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),--allow-root)
 .PHONY: book serve test lint unit chapters variations site refresh lab bench clean fresh-kernels
 .NOTPARALLEL:
 
+# Python compiles the modules that are used, once, in place of pip compiling all of them.
+unexport PYTHONDONTWRITEBYTECODE
 # Tests compile from nothing, so that no stale cache can hide a broken kernel.
 unit chapters variations site: export NUMBA_CACHE_DIR := $(CURDIR)/_build/numba
 # JOBS processes already fill the cores.
@@ -76,6 +78,6 @@ fresh-kernels:
 
 $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
-	test -x "$(BIN)/pip" || $(PYTHON) -m venv "$(VENV)"
-	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check -r requirements.txt -e .
+	test -x "$(BIN)/pip" || $(PYTHON) -m venv --upgrade-deps "$(VENV)"
+	"$(BIN)/python" -m pip install --quiet --no-compile --disable-pip-version-check -r requirements.txt -e .
 	touch $@
