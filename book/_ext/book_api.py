@@ -26,6 +26,11 @@ def allow_short_names(app, doctree):
             link["refspecific"] = True
 
 
+def keep_quotes_straight(app, domain, kind, content):
+    """In a docstring they mark a value to type, such as "cv"."""
+    content["support_smartquotes"] = False
+
+
 def entries(env):
     objects = env.get_domain("py").objects.items()
     return {name: each for name, each in objects if not each.aliased and each.objtype != "module"}
@@ -80,6 +85,7 @@ def source_pages(app):
 
 def setup(app):
     app.connect("autodoc-skip-member", skip_scikit_learn)
+    app.connect("object-description-transform", keep_quotes_straight)
     app.connect("doctree-read", allow_short_names)
     app.connect("doctree-resolved", link_to_sources)
     app.connect("html-collect-pages", source_pages)

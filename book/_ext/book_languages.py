@@ -33,6 +33,9 @@ WORDS = {
     "Solution": ("Solution", "解答", "解答"),
     "Theorem": ("Théorème", "定理", "定理"),
     "Warning": ("Attention", "注意", "注意"),
+    "Contents": ("Sommaire", "目录", "目次"),
+    "previous": ("précédent", "上一章", "前の章"),
+    "next": ("suivant", "下一章", "次の章"),
     "Show the code": ("Afficher le code", "显示代码", "コードを表示"),
     "Hide the code": ("Masquer le code", "隐藏代码", "コードを隠す"),
     "Show the solution’s code": ("Afficher le code du corrigé", "显示解答代码", "解答コードを表示"),
@@ -209,14 +212,23 @@ def finish_page(app, doctree, docname):
     bind_formulas_to_punctuation(doctree)
 
 
-def offer_menu(app, pagename, template, context, doctree):
+def offer_languages(app, pagename, template, context, doctree):
     if language := app.env.metadata.get(pagename, {}).get("original"):
         context["original"] = {"tag": language, "name": NAMES[language]}
+
+        def paired_word(word):
+            if word not in WORDS:
+                return word
+            label = nodes.inline("", "", *paired_label(word, language))
+            return app.builder.render_partial(label)["fragment"].strip()
+
+        # The theme's templates pass their own words through these two.
+        context["_"] = context["translate"] = paired_word
 
 
 def setup(app):
     app.add_transform(MarkPairs)
     app.connect("doctree-resolved", finish_page)
-    app.connect("html-page-context", offer_menu)
+    app.connect("html-page-context", offer_languages, priority=600)  # after the theme
     app.add_js_file("language.js")
     return {"parallel_read_safe": True}

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from book_api import entries
 from docutils import nodes
+from sphinx import addnodes
 
 TOKEN = re.compile(r'<span class="n\w?">(\w+)</span>')
 
@@ -100,6 +101,24 @@ class Names(ast.NodeVisitor):
                 if re.search(rf"\b{word}\b", pkgutil.resolve_name(name).__doc__):
                     return name
 
+    def in_entry(self, text, around):
+        """Within an entry a bare word may be a method of its class, and is never the entry."""
+        method = f"{around[-1]}.{text.partition('(')[0]}"
+        if method in self.entries and self.entries[method].objtype == "method":
+            name = method
+        else:
+            name = self.short.get(text) or (self.in_prose(text) if text[:1].isupper() else None)
+        return None if name in around else name
+
+
+def entries_around(node):
+    """The names of the entries that hold a node, from the inside out."""
+    names = []
+    while node := node.parent:
+        if isinstance(node, addnodes.desc):
+            names.append(f"{node[0]['module']}.{node[0]['fullname']}")
+    return names
+
 
 def link_names(app, doctree, docname):
     names = Names(entries(app.env))
@@ -117,11 +136,13 @@ def link_names(app, doctree, docname):
 
         return TOKEN.sub(link, line)
 
-    if any(entry.docname == docname for entry in names.entries.values()):
-        return
     for node in list(doctree.findall(lambda n: isinstance(n, nodes.literal | nodes.literal_block))):
         if isinstance(node, nodes.literal):
-            if can_be_a_link(node) and (name := names.in_prose(node.astext())):
+            text, around = node.astext(), entries_around(node)
+            name = can_be_a_link(node) and (
+                names.in_entry(text, around) if around else names.in_prose(text)
+            )
+            if name:
                 link = nodes.reference("", "", refuri=uri(name), reftitle=name, internal=True)
                 node.parent.replace(node, link)
                 link += node
