@@ -19,6 +19,12 @@ def skip_scikit_learn(app, what, name, member, skip, options):
     return (getattr(member, "__module__", None) or "").startswith("sklearn.") or None
 
 
+def hide_constructors_of_results(app, what, name, member, options, signature, returns):
+    """Only the library calls them, with arguments that mean nothing to a reader."""
+    if what == "class" and member.__doc__.startswith("The result of"):
+        return "", None
+
+
 def allow_short_names(app, doctree):
     """Let a docstring name a class without its module."""
     for link in doctree.findall(addnodes.pending_xref):
@@ -27,8 +33,11 @@ def allow_short_names(app, doctree):
 
 
 def keep_quotes_straight(app, domain, kind, content):
-    """In a docstring they mark a value to type, such as "cv"."""
+    """In a docstring they mark a value to type, such as "cv". The dashes are then ours to set."""
     content["support_smartquotes"] = False
+    for text in list(content.findall(nodes.Text)):
+        if isinstance(text.parent, nodes.paragraph) and " -- " in text:
+            text.parent.replace(text, nodes.Text(text.replace(" -- ", " \N{EN DASH} ")))
 
 
 def entries(env):
@@ -85,6 +94,7 @@ def source_pages(app):
 
 def setup(app):
     app.connect("autodoc-skip-member", skip_scikit_learn)
+    app.connect("autodoc-process-signature", hide_constructors_of_results)
     app.connect("object-description-transform", keep_quotes_straight)
     app.connect("doctree-read", allow_short_names)
     app.connect("doctree-resolved", link_to_sources)

@@ -102,11 +102,9 @@ class Names(ast.NodeVisitor):
                     return name
 
     def in_entry(self, text, around):
-        """Within an entry a bare word may be a method of its class, and is never the entry."""
-        method = f"{around[-1]}.{text.partition('(')[0]}"
-        if method in self.entries and self.entries[method].objtype == "method":
-            name = method
-        else:
+        """Within an entry a bare word may be a member of its class, and is never the entry."""
+        name = around[-1] + "." + re.split(r"[(\[]", text)[0]
+        if name not in self.entries:
             name = self.short.get(text) or (self.in_prose(text) if text[:1].isupper() else None)
         return None if name in around else name
 

@@ -45,13 +45,15 @@ class Moments:
         The number of rows, or the sum of their weights.
     x_mean : array of shape (p,)
     y_mean : float
-    xx : array of shape (p, p)
-    xy : array of shape (p,)
-    yy : float
+    xx, xy, yy : arrays of shape (p, p) and (p,), and float
         Sums of products of deviations from the means.
     names : array of shape (p,) or None
     n_obs : float
         The number of observations, for criteria and tests. By default it is ``n``.
+    categories : tuple
+        The name and levels of each category, which `from_data` records.
+    is_summary : bool
+        Whether any part came from `from_summary`.
     mismatch : float
         The part of ``yy`` that `from_summary` added, for the errors in a correlation matrix.
 
@@ -101,7 +103,8 @@ class Moments:
         """Pool ``(X, y)`` or ``(X, y, sample_weight)`` chunks, holding only a few at a time.
 
         A chunk may also be a function that returns one, so that a worker reads it by itself.
-        One with no rows, or no weight, is passed over.
+        One with no rows, or no weight, is passed over. ``n_jobs`` chunks are read at once, and the
+        other arguments are as for `lasso_path`.
         """
 
         def read(chunk: Any) -> Any:
@@ -136,7 +139,8 @@ class Moments:
         The correlations may be rounded, banded or from another sample. If they can be the study's
         own, the result is the moments of its standardised rows. Otherwise each combination of
         the statistics is weighted by how well the matrix accounts for it, and the errors count as
-        noise in y, so that ``yy / n`` may exceed y's variance. ``alpha="cv"`` draws its folds.
+        noise in y, so that ``yy / n`` may exceed y's variance. With no rows to split,
+        ``alpha="cv"`` simulates its folds.
 
         Parameters
         ----------
@@ -150,7 +154,7 @@ class Moments:
         n_reference : float, optional
             The number behind the correlations, if they are from another sample. With fewer than
             about 100 columns give it, since z is then too short to reveal a mismatch.
-        x_sd, y_sd : float, or for ``x_sd`` one for each column
+        x_sd, y_sd : float, or for x_sd one for each column
             Standard deviations, which put the coefficients in your units. The means are unknown,
             so ``predict`` takes centred columns and gives deviations from y's mean.
 

@@ -97,7 +97,7 @@ class PenalizedModel(TunedModel):
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
         y : array of shape (n_samples,)
-            Or two columns, for survival times or for successes and failures.
+            `Lasso` and `Slope` also take two columns: time and event, or successes and failures.
         sample_weight : array of shape (n_samples,), optional
             Relative weights: their scale changes nothing, unless ``frequency_weights`` is set.
         groups : array of shape (n_samples,), optional
@@ -273,7 +273,7 @@ class PenalizedRegressor(LinearRegressor, PenalizedModel):
     """Adds ``predict`` and fitting from moments."""
 
     def fit_moments(self, moments: Moments | list[Moments]) -> Self:
-        """Fit a Gaussian model without the rows. For ``alpha="cv"``, a list serves as the folds."""
+        """Fit a Gaussian model from `Moments`. For ``alpha="cv"``, a list serves as the folds."""
         self._check_parameters()
         if self._family() != "gaussian":
             raise ValueError("Moments hold enough for the Gaussian family only. Fit from the rows.")

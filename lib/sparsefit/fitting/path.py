@@ -24,7 +24,7 @@ _PER_ALPHA = ("alphas", "intercepts", "gaps", "deviances")
 
 @dataclass(eq=False, repr=False)
 class Path:
-    """Fits at several alphas, in the units of X and y.
+    """The result of `lasso_path` or `slope_path`: fits at several alphas, in the units of X and y.
 
     For the multinomial family, `coefs`, ``values`` and ``intercepts`` have a second axis, with
     one entry for each of `classes`.
@@ -71,7 +71,7 @@ class Path:
 
     @property
     def classes(self) -> np.ndarray | None:
-        """The sorted labels of a y that has some."""
+        """The sorted labels of y, or None if it has no classes."""
         return self.response.classes
 
     @cached_property
@@ -152,7 +152,7 @@ class Path:
         return plots.plot_path(ax, self.alphas, values[:, ranking], labels, self.response.scale)
 
     def take(self, rows: Any) -> "Path":
-        """The fits at some positions."""
+        """The path of the fits at ``alphas[rows]``."""
         return replace(
             self, **{name: getattr(self, name)[rows] for name in (*_PER_ALPHA, "values")}
         )

@@ -68,13 +68,13 @@ class Summarised:
             variance, corrected for many columns, with degrees of freedom for each term.
             "serial-robust" adds errors that are correlated from row to row. Independent,
             unweighted yes/no outcomes get "model-based", which is Fisher's information.
-            Moments allow only "classical".
+            `Moments` allow only "classical".
 
             The textbook variances are "classical", "HC0", "HC2", "HC3", "CR1" (Stata's clustered
             one), "cluster" (the jackknife over groups, with degrees of freedom for each term) and
             "HAC" (HC3 scores prewhitened by an AR(1), in a Bartlett window of ``0.75 sqrt(n)``,
             and at least 3/4 of HC3). Naming one also turns off every correction for bias, so that
-            the table reproduces other programs'.
+            the table agrees with those of other programs.
         adjust : {"holm", "bh"}, optional
             Add ``p_adjusted``, which controls the family-wise error rate or the false discovery
             rate over the features in the table.
@@ -114,8 +114,8 @@ class Summarised:
             no interval for a dropped feature.
 
             A level of a category is compared with all its other levels, weighted by their rows.
-            Fixed effects have no rows, and take the intercept's with them: ``attrs["absorbed"]``
-            gives the number of their levels.
+            Fixed effects are left out of the table, and the intercept with them:
+            ``attrs["absorbed"]`` gives the number of their levels.
         """
         names, level = self._term_names(), check_level(level)
         check_option("adjust", adjust, (None, *ADJUSTMENTS))

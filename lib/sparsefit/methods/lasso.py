@@ -87,7 +87,7 @@ def lasso_path(
 
     Returns
     -------
-    Path
+    `Path`
 
     Examples
     --------
@@ -149,15 +149,17 @@ class Lasso(_LassoModel, SurvivalRegressor):
     max_features : int, optional
         Raise alpha if need be, so that at most this many penalised features are selected.
     n_jobs : int, optional
-        How many folds to fit at once.
+        How many folds to fit at once; -1 is one for each core.
     random_state : int
         Seeds the shuffling of the folds.
     l1_ratio : float
         Below 1, the elastic net of `lasso_path`, down to ridge regression at 0. The criteria then
         count the degrees of freedom that the ridge leaves, and "noise" does not apply.
-    penalty_weights, unpenalized, family, frequency_weights, fit_intercept, standardize, tol
-        As for `lasso_path`, as is ``progress``. With ``family="cox"``, `predict` gives the log
-        relative hazard, `score` the concordance, and `predict_survival_function` the curves.
+    family : str
+        As for `lasso_path`. With "cox", `predict` gives the log relative hazard, `score` the
+        concordance, and `predict_survival_function` the curves.
+    penalty_weights, unpenalized, frequency_weights, fit_intercept, standardize, tol, progress
+        As for `lasso_path`.
 
     Attributes
     ----------
@@ -165,7 +167,7 @@ class Lasso(_LassoModel, SurvivalRegressor):
     intercept_, alpha_ : float
     gap_ : float
         The duality gap of the penalised fit.
-    path_ : Path
+    path_ : `Path`
         The fits that alpha was chosen from. On nearly collinear columns, a default grid ends
         where rounding error keeps the gap above ``tol``, if nothing clearly better lies beyond.
     cv_results_ : dict of arrays

@@ -53,7 +53,7 @@ class MonteCarloResult:
         return repr(self.summary())
 
     def mean(self, name: Any = "value") -> Any:
-        """Return the average of a quantity, in the shape that the experiment gave it."""
+        """Return the average of the quantity ``name``, in the shape that the experiment gave it."""
         return self._reduce(name, pd.DataFrame.mean)
 
     def std_err(self, name: Any = "value") -> Any:
@@ -96,15 +96,15 @@ def monte_carlo(
         Takes a NumPy ``Generator``, which must be its only source of randomness, and
         returns a number, an array, or a dict of them. Names and shapes must be the
         same each time. Use ``functools.partial`` or a lambda to fix other arguments.
-    n_replications : int, default 1000
-        A frequency near 0.95 then has a standard error of 0.007.
-    random_state : int, Generator or None, default 0
+    n_replications : int, default=1000
+        With 1000, a frequency near 0.95 has a standard error of 0.007.
+    random_state : int, Generator or None, default=0
         The seed. Two studies with one seed see the same random numbers, which makes
         their comparison sharper. None draws a fresh seed.
     n_jobs : int, optional
         Number of processes; -1 is one per core. Inside
         ``joblib.parallel_config(backend="dask")`` the work goes to the cluster.
-    progress : bool or "auto", default "auto"
+    progress : bool or "auto", default="auto"
         "auto" shows a bar for long runs in a terminal or a notebook.
 
     Examples

@@ -143,12 +143,12 @@ def planted_signal_check(
     ----------
     X : array-like, DataFrame or sparse matrix of shape (n, p)
         The selector receives it as given.
-    selector : estimator or callable, default=SlopeSelector()
+    selector : estimator or callable, optional
         A scikit-learn selector (with ``get_support``), an estimator with a sparse ``coef_``, a
         Pipeline that keeps the columns in place and ends in either, or a function of ``(X, y)``
         that returns a boolean mask, column positions, or a list of disjoint groups of positions.
         An estimator's ``discoveries_`` are scored as groups, and its ``unpenalized`` columns are
-        neither planted nor counted.
+        neither planted nor counted. The default is ``SlopeSelector()``.
     n_signals : int, optional
         Columns planted in each draw; 0 tests the selector on pure noise. The default is 10, or a
         quarter of the columns if that is fewer.
@@ -169,7 +169,7 @@ def planted_signal_check(
         coefficients are log odds, divided by ``sqrt(case_share * (1 - case_share))`` so that a
         weak signal is as easy to find as in a numeric outcome.
     n_draws : int, default=200
-        The false discovery rate then has a standard error of about 0.01, and at most 0.035.
+        With 200, the false discovery rate has a standard error of about 0.01, and at most 0.035.
     random_state, n_jobs, progress
         As in :func:`monte_carlo`. One seed gives every selector the same responses.
 
@@ -229,6 +229,7 @@ def plant_signals(
     """Return one response of `planted_signal_check`, and the mask of the columns planted in it.
 
     They are drawn from the positions in ``among``, or from all the columns of the array `X`.
+    ``rng`` is a NumPy ``Generator``, and the other arguments are those of that function.
 
     Examples
     --------
@@ -271,6 +272,8 @@ def plant_signals(
 def score_selection(selected: np.ndarray, planted: np.ndarray) -> dict[str, float]:
     """Return the false discovery proportion, the power and the size of a selection.
 
+    ``selected`` and ``planted`` are boolean masks of the columns.
+
     Examples
     --------
     >>> import numpy as np
@@ -286,8 +289,9 @@ def score_selection(selected: np.ndarray, planted: np.ndarray) -> dict[str, floa
 def score_groups(discoveries: list[np.ndarray], planted: np.ndarray) -> dict[str, float]:
     """Score disjoint groups of column positions. A group is true if it holds a planted column.
 
-    Power is the number of true groups over that of signals, so a group with two signals finds one.
-    Sharp power counts each true group as 1 over its size.
+    ``discoveries`` lists the groups, and ``planted`` is a boolean mask of the columns. Power is the
+    number of true groups over that of signals, so a group with two signals finds one. Sharp power
+    counts each true group as 1 over its size.
 
     Examples
     --------

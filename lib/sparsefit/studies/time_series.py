@@ -65,7 +65,7 @@ _ERRORS = {
 
 @dataclass(frozen=True)
 class Setting:
-    """The model y[t] = sum_i rho_i y[t-i] + gamma'w[t] + beta'x[t-1] + error[t].
+    """The model ``y[t] = sum_i rho_i y[t-i] + gamma'w[t] + beta'x[t-1] + error[t]``.
 
     Parameters
     ----------
@@ -131,7 +131,7 @@ class Setting:
         return own + [f"{name}.L{lag}" for name, (lag,) in self.exog_lags.items()]
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Draw the lag matrix Z, of shape (n, len(coef)), and the response y."""
+        """Draw n rows of the lag matrix Z and of y, from the NumPy Generator ``rng``."""
         covariates, y = self._simulate(n, rng)
         own = [y[np.newaxis, -n - lag : -lag] for lag in range(1, self.lags + 1)]
         return np.concatenate([*own, covariates[:, -n - 1 : -1]]).T, y[-n:]
@@ -171,7 +171,7 @@ class Counterexample:
     """A regression with independent rows, in which inference on the first coefficient is hard.
 
     All columns and the error are standard normal. The first column has correlation
-    `NEIGHBOUR_CORRELATION` with the sum of its neighbours, which are independent.
+    0.9 with the sum of its neighbours, which are independent.
 
     Parameters
     ----------
@@ -208,7 +208,7 @@ class Counterexample:
         return coef
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Draw the design Z, of shape (n, 1 + neighbours), and the response y."""
+        """Draw Z, of shape (n, 1 + neighbours), and y, from the NumPy Generator ``rng``."""
         _check_draw(n, rng)
         columns = _normals(rng, (1 + self.neighbours) * n).reshape(-1, n)
         if self.neighbours:

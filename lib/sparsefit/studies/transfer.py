@@ -75,7 +75,10 @@ def simulate_transfer(
     Parameters
     ----------
     h : int
-        The size of an informative source's contrast with the target.
+        How many coefficients an informative source changes, each by 0.3. This is a count, whereas
+        the h of the theory is an l1 radius: the contrast's l1 norm is ``0.3 * h``, plus up to 0.6
+        from ``flip_first``. For a dense contrast, ``h`` sets the scale instead, and the norm is
+        about ``0.8 * h`` before the flip.
     n_informative, n_sources : int
         The number of informative sources, and of all sources.
     n_target, n_source : int
@@ -140,7 +143,7 @@ def pooled_lasso(X: Any, y: Any, sources: Iterable[tuple[Any, Any]]) -> tuple[np
     """Fit one cross-validated lasso to all the rows, with an intercept for each study.
 
     This is the baseline that transfer has to match when the studies hardly differ. `X` and `y`
-    are the target's rows, and each source is such a pair, with columns matched by position.
+    are the target's rows, and each of ``sources`` is such a pair, with columns matched by position.
     Returns the coefficients and the target's intercept.
 
     Examples

@@ -152,9 +152,11 @@ class AdaptiveLasso(_AdaptiveModel, PenalizedRegressor):
     max_alpha : float, optional
         The most that a criterion or "cv" may choose. A cap on the lambda of
         ``RSS + lambda * penalty`` is ``max_alpha = cap / (2 n)``, and depends on y's units.
+    family : {"gaussian", "binomial", "poisson"}, default="gaussian"
+        The distribution of y. A binomial y has two labels.
     alphas, cv, cv_rule, unpenalized, refit, max_features, fit_intercept, standardize, tol
         As in :class:`Lasso`.
-    family, frequency_weights, n_jobs, random_state, progress
+    frequency_weights, n_jobs, random_state, progress
         As in :class:`Lasso`.
 
     Attributes

@@ -73,6 +73,7 @@ class Slope(_SlopeModel, SurvivalRegressor):
     Parameters
     ----------
     alpha : float or {"cv", "bic", "ebic", "aic", "noise"}
+        The strength of the penalty in `slope_path`, or a rule that chooses it, as in `Lasso`.
     lam : {"bh", "gaussian", "oscar", "lasso"} or array
         A kind of `lambda_sequence`, or a non-increasing entry for each penalised coefficient.
     q : float

@@ -37,7 +37,7 @@ def slope_path(
 
     Returns
     -------
-    Path
+    `Path`
 
     Examples
     --------

@@ -43,8 +43,8 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
 
     The model has a few effects that stand out, a dense background of tiny ones, which also covers
     related individuals, and noise. Its posterior is sampled and gathered into groups. Each group
-    is marked down if its evidence rests on outliers, unequal variances or a few cases. Then as
-    many and as small groups are kept as a mean chance of error of `q` allows.
+    is marked down if its evidence rests on outliers, unequal variances or a few cases. Then groups
+    are kept, as many and as small as possible, while their mean chance of error is at most `q`.
 
     Parameters
     ----------
@@ -58,7 +58,8 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
     unpenalized : list of names or positions, or a boolean mask, optional
         Covariates such as age or batch. Everything is adjusted for them. They are not
         discoveries, so ``get_support`` and ``transform`` leave them out. A category becomes
-        fixed effects. Over 500 levels need a numeric y, and any ``groups`` must part no level.
+        fixed effects. With over 500 levels, y must be numeric and ``groups`` must not split a
+        level.
     fit_intercept : bool, default=True
         Adjust for a constant as well.
     standardize : bool, default=True
@@ -72,7 +73,8 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
     discoveries_ : list of arrays
         Disjoint groups of column positions, the strongest group first, and in each its lead, the
         likeliest feature. Exact copies are always in the same group. Each level of a category is
-        a feature in `summary`, but here and below it counts for its column, which may so recur.
+        a feature in `summary`, but here and below it counts as its column, which may therefore be
+        in several groups.
     support_ : ndarray of bool, shape (n_features,)
         The features that are discoveries by themselves. This is a list of its own at the rate
         `q`, so at the margin it may differ from the groups of one.
@@ -195,28 +197,23 @@ class SlopeSelector(SelectorMixin, BaseEstimator):
         DataFrame
             Indexed by feature, with these columns:
 
-            ``discovery``, ``lead``
-                The place of the feature's group in ``discoveries_``, and whether it leads it.
-            ``members``, ``probability``
-                On a lead's row, the names in its group, and the posterior probability that at
-                least one of them has an effect. That is not a p-value.
-            ``inclusion``
-                The posterior probability that this very feature has an effect. The orthogonal
-                case with `sigma` has no posterior, and both probabilities are NaN.
-            ``estimate``, ``statistic``
-                The coefficient, in the data's units, and its t statistic, given the covariates,
-                the background and the leads of the other likely signals, but not its own rivals.
-                Having been selected, the estimates err on the large side. A weak prior keeps log
-                odds finite, so their size means little for a feature that separates the classes.
-            ``p_value``
-                For that coefficient: the largest from the t test and from tests that allow for
-                outliers, unequal variances, clusters and few cases. It does not allow for the
-                search that found the feature, and is not what decides.
-            ``confirmed``
-                Whether the feature is in ``get_support()``.
-            ``rivals``
-                For a feature that is not, up to ten that the data cannot tell it from, the
-                likeliest first. An empty list means that the evidence is merely weak.
+            - ``discovery``, ``lead``: the place of the feature's group in ``discoveries_``, and
+              whether it leads it.
+            - ``members``, ``probability``: on a lead's row, the names in its group, and the
+              posterior probability that at least one of them has an effect. That is not a p-value.
+            - ``inclusion``: the posterior probability that this very feature has an effect. The
+              orthogonal case with `sigma` has no posterior, and both probabilities are NaN.
+            - ``estimate``, ``statistic``: the coefficient, in the data's units, and its t
+              statistic, given the covariates, the background and the leads of the other likely
+              signals, but not its own rivals. Having been selected, the estimates err on the large
+              side. A weak prior keeps log odds finite, so their size means little for a feature
+              that separates the classes.
+            - ``p_value``: for that coefficient, the largest from the t test and from tests that
+              allow for outliers, unequal variances, clusters and few cases. It does not allow for
+              the search that found the feature, and is not what decides.
+            - ``confirmed``: whether the feature is in ``get_support()``.
+            - ``rivals``: for a feature that is not, up to ten that the data cannot tell it from,
+              the likeliest first. An empty list means that the evidence is merely weak.
         """
         check_is_fitted(self)
         return tabulate(self._evidence, self._found, *self._marks, self._terms.labels)

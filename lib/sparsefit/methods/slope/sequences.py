@@ -21,10 +21,11 @@ def lambda_sequence(
     Parameters
     ----------
     kind : {"bh", "gaussian", "oscar", "lasso"}
-        "bh" is the Benjamini-Hochberg thresholds, the normal quantiles at ``1 - j q / 2p``.
+        "bh" is the Benjamini-Hochberg thresholds, the normal quantiles at ``1 - j q / (2 p)``.
         "gaussian" widens those for the noise that shrinkage adds in a Gaussian design, and is
         flat after its minimum. "oscar" is the line ``1 + q (p - j)``. "lasso" is all ones.
     n_features : int
+        The length p of the sequence, so that j runs from 1 to p.
     q : float
         Between 0 and 1. For "oscar" it is the slope, and may be any non-negative number.
     n_samples : int, optional

@@ -28,9 +28,10 @@ def q_aggregate(
 ) -> Floats:
     """Minimise ``Q(F @ theta)/2 + theta @ Q(F)/2 + tau * theta @ log(theta / prior)``.
 
-    theta lies on the simplex. Column l of F is candidate l's linear predictor on held-out rows,
-    and Q is the mean deviance. By default the prior is flat, and tau follows from the noise
-    variance that the best candidate leaves.
+    The result is theta, a weight for each candidate, on the simplex. Each column of ``F`` is a
+    candidate's linear predictor on held-out rows. Q is the mean deviance of ``y`` under ``family``,
+    with the rows weighted by ``weights``. By default ``prior`` is flat, and ``tau`` follows from
+    the noise variance that the best candidate leaves.
 
     Examples
     --------

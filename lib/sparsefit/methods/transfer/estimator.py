@@ -236,20 +236,17 @@ class TransLasso(LinearRegressor, _TransferModel):
         For the oracle: whether the sources differ from the target by a small sum (pool, then
         correct) or in a few coefficients (remove each difference, then pool).
     family : {"gaussian", "binomial", "poisson"}
+        The distribution of y. A binomial y has two labels.
     cv : int, splitter or list of splits
         Folds of the target's rows. With ``method="paper"`` any integer means two halves.
-    fit_intercept : bool
     standardize : bool
         Penalise columns on the scale of their pooled within-study standard deviation.
     frequency_weights : bool
         The weights of every study count observations: a weight of 2 equals repeating the row.
     tol : float
         The relative duality gap of each lasso.
-    n_jobs : int, optional
-        How many folds to fit at once.
-    random_state : int
-        Seeds the shuffling of the folds.
-    progress : bool or "auto"
+    fit_intercept, n_jobs, random_state, progress
+        As in `Lasso`.
 
     Attributes
     ----------
@@ -258,8 +255,10 @@ class TransLasso(LinearRegressor, _TransferModel):
     intercept_ : float
         The target's.
     sources_ : DataFrame
-        By source: its size ``n``; the ``score`` and ``rank`` (least first); and the ``weight``
-        of one of its rows, against a target row, averaged over the blended fits.
+        By source: its size ``"n"``; its ``"score"``, roughly the share of its deviance that the fit
+        leaves unexplained, or for "paper" its sparsity index; its ``"rank"``, least score first;
+        and the ``"weight"`` of one of its rows, against a target row, averaged over the blended
+        fits.
     cv_results_ : DataFrame
         The ``cv_error`` (mean deviance) and blending ``weight`` of each candidate, from
         "target only" to "final". The same folds choose the target-only penalty and the

@@ -51,8 +51,8 @@ class AdaptiveARDL(BaseEstimator):
     only what is known at the origin, which is y's last date.
 
     The dates may be the index or a column, or be absent, and dated rows may come in any order. The
-    sample starts when every series has. From there to each one's end, a missing value or a skipped
-    or repeated date is an error; holidays in business-day data are not.
+    sample starts once every series has begun. From there to each one's end, a missing value or a
+    skipped or repeated date is an error; holidays in business-day data are not.
 
     Parameters
     ----------
@@ -77,9 +77,9 @@ class AdaptiveARDL(BaseEstimator):
         An intercept; an intercept and a linear trend; or neither. They are not penalised.
     seasonal : "auto", bool or int, default="auto"
         True adds unpenalised dummies for the seasons of the dates (months, quarters, weekdays or
-        hours), and a number for a cycle of that length. "auto" adds them if an F test has a p-value
-        below 0.0001, along with y's lags from a cycle before. It tries 4, 7, 12 and 24 for undated
-        rows, and sines and cosines for the longer cycles of weekly or finer data.
+        hours), and a number adds them for a cycle of that length. "auto" adds them if an F test has
+        a p-value below 0.0001, along with y's lags from a cycle before. It tries 4, 7, 12 and 24
+        for undated rows, and sines and cosines for the longer cycles of weekly or finer data.
     fixed : list of str, optional
         Columns of X that enter unlagged and unpenalised, such as event dummies. They count as
         known in advance, so forecasts need their future values.
@@ -95,7 +95,7 @@ class AdaptiveARDL(BaseEstimator):
         The number of those blocks. For ``alpha="cv"`` it is that of expanding windows, each tested
         on the block that follows it. A splitter that trains on later rows than it tests is refused.
     gamma, first_stage, max_features, refit, cv_rule
-        As in :class:`AdaptiveLasso`. Setting any of them makes "auto" mean "bic".
+        As in :class:`AdaptiveLasso`. Setting any of them makes ``alpha="auto"`` mean "bic".
     tol, n_jobs, progress
         As in :class:`AdaptiveLasso`.
 
@@ -116,7 +116,7 @@ class AdaptiveARDL(BaseEstimator):
     origin_ : date or label
         y's last date, from which forecasts start.
     fitted_values_, residuals_ : Series
-    lasso_ : AdaptiveLasso
+    lasso_ : `AdaptiveLasso`
         The fit to the lag matrix, with its path, weights and tuning results. Where the equation is
         an average, this is the fit that BIC would give.
 
@@ -216,7 +216,7 @@ class AdaptiveARDL(BaseEstimator):
         return (self._fitted().target - self.residuals_).rename("fitted")
 
     def coefficients(self, step: int | None = None) -> pd.Series:
-        """Return the coefficients by term: with a horizon, of one step's equation or the last's."""
+        """Return the coefficients by term: with a horizon, of ``step``, by default the last."""
         equation = self._fitted()
         if step is not None:
             equation = self._equations[
@@ -291,7 +291,8 @@ class AdaptiveARDL(BaseEstimator):
         It is the sum of the regressor's coefficients over one minus the sum of y's own. ``coef``
         comes from the sparse fit; the other columns come from the model behind :meth:`summary`.
         The interval is Fieller's, which has an infinite end if y's own lags may sum to 1. Where
-        they do sum to 1 or more there is no estimate. ``terms`` names the series wanted.
+        they do sum to 1 or more there is no estimate. ``terms`` names the series wanted, and the
+        other arguments are those of :meth:`summary`.
         """
         questions = self._causal_questions("long run", cov_type, hac_lags)
         return diagnostics.long_run_table(questions, terms, check_level(level))
@@ -309,7 +310,8 @@ class AdaptiveARDL(BaseEstimator):
 
         The running sum is also the response to a lasting rise, and tends to :meth:`long_run`. The
         other regressors are held fixed, and so is the later path of this one; if they respond too,
-        see :func:`local_projection`. ``terms`` names the series wanted.
+        see :func:`local_projection`. ``terms`` names the series wanted, and ``level``, ``cov_type``
+        and ``hac_lags`` are those of :meth:`summary`.
 
         Returns
         -------
@@ -331,7 +333,7 @@ class AdaptiveARDL(BaseEstimator):
 
         Returns the F ``statistic``, ``df_num``, ``df_denom`` and ``p_value``: a row for every
         series, or one test of all the series that ``variable`` names. With no lag 0 this is a test
-        of Granger causality. See also :meth:`wald_test`.
+        of Granger causality. The other arguments are those of :meth:`wald_test`.
         """
         return diagnostics.joint_test(self._questions(cov_type, hac_lags), variable)
 
@@ -339,8 +341,9 @@ class AdaptiveARDL(BaseEstimator):
         """Test the residuals of the terms that ``lasso_`` selects (Breusch-Godfrey).
 
         Returns the F ``statistic``, ``df_num``, ``df_denom`` and ``p_value``. A small p-value says
-        that dynamics are missing. The default errors are HC3. With a horizon h above 1 they are
-        HAC, and the test starts at lag h, since shorter lags overlap by construction.
+        that dynamics are missing. ``lags`` is the number of past residuals tested. The default
+        ``cov_type`` is "HC3". With a horizon h above 1 it is "HAC", and the test starts at lag h,
+        since shorter lags overlap by construction.
         """
         equation, lasso = self._fitted(), self.lasso_
         fit = lasso.coef_, lasso.intercept_, equation.horizon
@@ -397,12 +400,13 @@ class AdaptiveARDL(BaseEstimator):
         window: int | None = None,
         level: float = 0.95,
     ) -> ForecastEvaluation:
-        """Refit at each successive origin, and compare the forecasts with three benchmarks'.
+        """Refit at each successive origin, and compare the forecasts with three benchmarks.
 
-        Everything is redone on the rows up to each origin, and a series that ends early is as late
-        at each. The benchmarks have the same rows, trend, seasons and fixed terms. They are least
-        squares on y's own lags; a random walk; and those lags with up to eight principal components
-        of the regressors, chosen by BIC. The estimator itself is left unchanged.
+        Everything is redone on the rows up to each origin, and a series that ends before y lags it
+        by as much at every origin. The benchmarks have the same rows, trend, seasons and fixed
+        terms. They are least squares on y's own lags; a random walk; and those lags with up to
+        eight principal components of the regressors, chosen by BIC. The estimator itself is left
+        unchanged, and the result is a `ForecastEvaluation`.
 
         Parameters
         ----------
@@ -454,7 +458,7 @@ class AdaptiveARDL(BaseEstimator):
         level: float = 0.95,
         ax: "Axes | None" = None,
     ) -> "Axes":
-        """Draw :meth:`forecast` and its intervals after the latest observations."""
+        """Draw :meth:`forecast`, with the same arguments, after the latest observations."""
         table, observed = self.forecast(steps, X_future, level), self._latest.observed
         if how := self._procedure.aggregate:  # Sums over growing spans continue no series.
             return plot_forecasts(
@@ -470,7 +474,10 @@ class AdaptiveARDL(BaseEstimator):
         ax: "Axes | None" = None,
         **options: Any,
     ) -> "Axes":
-        """Draw one regressor's :meth:`multipliers`, or their running sum. Options go there too."""
+        """Draw the :meth:`multipliers` of ``variable``, or with ``cumulative`` their running sum.
+
+        ``steps`` and the options go to that method.
+        """
         table = self.multipliers(steps, terms=[variable], **options)
         if cumulative:
             table = table.filter(like="cumulative_").rename(columns=lambda c: c.split("_", 1)[1])

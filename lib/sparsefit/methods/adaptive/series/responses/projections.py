@@ -53,7 +53,7 @@ class ImpulseResponse:
     controls : Series
         For each horizon, the list of the other terms in its regression.
     n_obs : Series
-        And the number of its rows.
+        For each horizon, the number of rows.
 
     Examples
     --------
@@ -81,7 +81,8 @@ class ImpulseResponse:
         """Return the response at each horizon, with the columns of :meth:`AdaptiveLasso.summary`.
 
         ``coef`` is least squares beside the controls kept, and ``estimate`` has its bias removed.
-        Each interval is for its own horizon, and not for the whole curve at once.
+        Each interval has the coverage ``level`` at its own horizon, not for the whole curve at
+        once.
         """
         fits, level = self._fits, check_level(level)
         estimate, std_err, df = fits[["estimate", "std_err", "df"]].to_numpy().T
@@ -92,7 +93,7 @@ class ImpulseResponse:
         return table
 
     def plot(self, ax: "Axes | None" = None, level: float = 0.95) -> "Axes":
-        """Draw the response and its band."""
+        """Draw the response, and the intervals of :meth:`summary` as a band."""
         return plot_response(self.summary(level), self.target, self.shock, self.cumulative, ax)
 
     def __repr__(self) -> str:
@@ -153,11 +154,11 @@ def local_projection(
     cov_type, hac_lags
         As in :meth:`AdaptiveARDL.summary`. Naming a textbook variance gives the textbook estimate.
     n_jobs, progress
-        As in :class:`Lasso`.
+        As in :class:`Lasso`, with horizons in place of folds.
 
     Returns
     -------
-    ImpulseResponse
+    `ImpulseResponse`
 
     Examples
     --------
