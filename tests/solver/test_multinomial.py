@@ -85,6 +85,18 @@ def test_spelling_order_and_storage_change_nothing(estimator):
     assert_allclose(model.coef_[:, 0], -model.coef_[:, 5])
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("distance", [8, 1000])
+def test_a_separated_class_may_come_first_or_last(distance):
+    """The first class anchors the intercepts, and here it has almost no curvature."""
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((120, 4)), rng.integers(1, 4, 120)
+    X[:20, 0], y[:20] = X[:20, 0] + distance, 0
+    options = {"family": "multinomial", "alphas": np.geomspace(0.1, 1e-10, 19)}
+    first, last = sf.lasso_path(X, y, **options), sf.lasso_path(X, 3 - y, **options)
+    assert_allclose(first.deviances, last.deviances, rtol=1e-6)
+
+
 @pytest.mark.parametrize("cv", [5, KFold(3), LeaveOneOut()], ids=str)
 def test_tiny_classes(cv):
     X, y = classes(24, 4, 3)

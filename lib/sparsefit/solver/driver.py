@@ -18,7 +18,8 @@ LONGEST_STRIDE = 0.3  # Alpha falls by at most this ratio at once: warm starts a
 FEW_COLUMNS = 32  # With so few, Newton steps cross any stride at once.
 STAGE_TOL = 0.1  # Such stages are only passed through.
 SLACK = 1 + 1e-12  # A violation smaller than this is not one.
-SMALL = 100_000  # Entries of a design on which the calls cost more than the arithmetic.
+QUICK_PASS = 100_000  # Entries. In a pass over so few, the calls cost more than the arithmetic.
+BATCH_STRIDE = 0.45  # Alpha falls by at most this ratio in a batch: forecasts fail further on.
 MARGIN = 0.97  # Columns forecast to come this near their threshold join the working set.
 LIGHT = 2**20  # Numbers. A working set that holds more gives them up while other folds work.
 
@@ -183,15 +184,15 @@ class Solver:
         """How many alphas to solve on the working set before the next pass over X."""
         p, entries, size = len(self._outside), self.design.pass_size, self.penalty.batch_size
         if limit == NO_LIMIT and not self._outside.any():  # Then batches only show progress.
-            return max(size, min(200, p) * SMALL // max(entries, 1))
+            return max(size, min(200, p) * QUICK_PASS // max(entries, 1))
         # On a large working set, a solve wasted costs more than a pass over X saved.
         if len(self._sub.columns) >= max(2000, entries**0.5 / 10) and not has_company():
             return 1
         if 3 * np.count_nonzero(self._sub.beta) > limit.features:
             size = min(size, 4)  # The fits beyond the limit are the costliest.
-        elif 30 * len(self._sub.columns) < p < entries / 30 and entries > 2 * SMALL:
+        elif 30 * len(self._sub.columns) < p < entries / 30 and entries > 2 * QUICK_PASS:
             size *= 2  # Reading X is then most of the work, and not storing the correlations.
-        return int((alphas[:size] >= 0.45 * alphas[0]).sum())
+        return int((alphas[:size] >= BATCH_STRIDE * alphas[0]).sum())
 
     def _solve_and_check(self, alphas: Floats, tols: Floats, wanted: Mask) -> Batch:
         """Solve on the working set, and keep the solutions that one pass over X confirms."""
@@ -235,7 +236,7 @@ class Solver:
             new = new[np.argpartition(-self.penalty.priority(g, new), most)[:most]]
         p, m, entries = len(self._outside), len(new) + len(self._sub.beta), self.design.pass_size
         # The last few columns cost less than checking them again and again.
-        if (p <= 2 * m + 64 and entries <= SMALL) or (2 * p <= 3 * m and p * p <= entries):
+        if (p <= 2 * m + 64 and entries <= QUICK_PASS) or (2 * p <= 3 * m and p * p <= entries):
             new = np.flatnonzero(self._outside)
         if len(new):
             self._extend(np.sort(new))

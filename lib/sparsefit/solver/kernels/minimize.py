@@ -132,8 +132,8 @@ def descend(
     assign(image, last_image)
     best, run = np.inf, 0
     for step in range(1, steps + 1):
-        extrapolate(beta, last_beta, run / (run + 3.0))
-        extrapolate(image, last_image, run / (run + 3.0))
+        add_momentum(beta, last_beta, run / (run + 3.0))
+        add_momentum(image, last_image, run / (run + 3.0))
         L = first_order_step(J, G, xy, alpha, beta, image, L)
         objective = 0.5 * overlap(G, beta, image, image) - dot(xy, beta) + alpha * norm(J, beta)
         if objective > best and run > 0:
@@ -150,7 +150,7 @@ def descend(
 
 
 @kernel
-def extrapolate(x: Floats, last: Floats, momentum: float) -> None:
+def add_momentum(x: Floats, last: Floats, momentum: float) -> None:
     for i in range(len(x)):
         x[i], last[i] = x[i] + momentum * (x[i] - last[i]), x[i]
 

@@ -94,8 +94,8 @@ def follow_likelihood(
             oldest = k if trail.alphas[k] > trail.alphas[oldest] else oldest
             latest = k if trail.alphas[k] < trail.alphas[latest] else latest
         assign(trail.points[latest], point)
-        is_guess = extrapolate(trail, alpha, start)
-        steps, loss, objective = descend(
+        is_guess = guess_from_trail(trail, alpha, start)
+        steps, loss, objective = solve_at_alpha(
             J, data, model, alpha, tols[row], floor, forcing, most_steps,
             point, trail.losses[latest], start, is_guess,
         )  # fmt: skip
@@ -116,7 +116,7 @@ def follow_likelihood(
 
 
 @kernel
-def extrapolate(trail: Trail, alpha: float, guess: Floats) -> bool:
+def guess_from_trail(trail: Trail, alpha: float, guess: Floats) -> bool:
     """The parabola in log alpha through the trail. False if it has no line to continue."""
     clear(guess)
     known = 0
@@ -136,7 +136,7 @@ def extrapolate(trail: Trail, alpha: float, guess: Floats) -> bool:
 
 
 @kernel
-def descend(
+def solve_at_alpha(
     J: Norm,
     data: Data,
     model: Model,
