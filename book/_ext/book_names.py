@@ -94,7 +94,7 @@ class Names(ast.NodeVisitor):
             return member if member in self.entries else self.short[owner]
         if (rest or "_" in word) and (not owner or owner in self.variables):
             first = [self.variables.get(owner), *self.recent]
-            for name in first + self.classes:
+            for name in first + [name for name in self.classes if ".studies." not in name]:
                 if f"{name}.{word}" in self.entries:
                     return f"{name}.{word}"
             for name in filter(self.classes.__contains__, first if word.endswith("_") else []):

@@ -81,7 +81,8 @@ def plot_cv(ax: "Axes | None", results: dict[str, Floats], chosen: float, label:
     (line,) = ax.plot(alphas, mean, label="mean over folds")
     band: Any = {"color": line.get_color(), "alpha": 0.2, "linewidth": 0}
     ax.fill_between(alphas, mean - spread, mean + spread, label="one standard error", **band)
-    ax.axvline(chosen, color="0.4", linestyle="--", label="chosen alpha")
+    # The room for a legend is usually straight above the least error, so the line stops short.
+    ax.axvline(chosen, ymax=0.7, color="0.4", linestyle="--", label="chosen alpha")
     _alpha_axis(ax, alphas)
     ax.set_ylabel(label)
     ax.legend(fontsize="small")
