@@ -165,7 +165,9 @@ def word_links(doctree):
                         text, nodes.Text(original if language and same_part else english)
                     )
                 elif text[-1:].isdigit():
-                    text.parent.replace(text, nodes.Text(translate(str(text), language)))
+                    label = translate(str(text), language)
+                    label = re.sub(r" (?=\d+$)", "\N{NO-BREAK SPACE}", label)
+                    text.parent.replace(text, nodes.Text(label))
 
 
 def title_boxes(doctree, language):
