@@ -23,6 +23,35 @@ def run(path, outcome):
     return found
 
 
+def run_from(found, text):
+    """Run again from the first cell that holds `text`, as a reader would after an edit."""
+    cells = list(CHAPTER.cells.items())
+    start = next(k for k, (_, cell) in enumerate(cells) if text in cell.source)
+    with vary["session"](BOOK):
+        for name, cell in cells[start:]:
+            vary["execute"](cell.source, name, found)
+
+
+def fit(folder, table, outcome="price"):
+    table.to_csv(folder / "table.csv", index=False)
+    return run(folder / "table.csv", outcome)
+
+
+def flats(n=90):
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame(
+        {
+            "town": rng.choice(["Nîmes", "Le Mans", "Albi"], n, p=[0.5, 0.3, 0.2]),
+            "lift": rng.choice(["Yes", "No"], n, p=[0.7, 0.3]),
+            "sold": pd.date_range("2020-01-01", periods=9, freq="31D")[np.arange(n) % 9],
+            "area": rng.uniform(30, 200, n).round(1),
+            "trend": rng.normal(0, 3, n).round(2),
+        }
+    )
+    price = table.area + 9 * table.trend + 50 * (table.town == "Albi") + rng.normal(0, 9, n)
+    return table.assign(price=price.round(2))
+
+
 def houses(n=400):
     rng = np.random.default_rng(0)
     area, town = rng.uniform(30, 200, n).round(1), rng.choice(["Nîmes", "Sète", "Albi"], n)
@@ -81,16 +110,70 @@ def test_many_classes_in_a_file_sorted_by_class(tmp_path):
 
 
 def test_held_out_rows_have_no_say_in_the_fit(tmp_path):
-    path, table = tmp_path / "houses.csv", houses().dropna(subset=" price, k€ ")
-    table.to_csv(path, index=False)
-    first = run(path, "price, k€")
-    table.loc[first["test"], ["area (m²)", "rooms", " price, k€ "]] *= 10
-    table.loc[first["test"], "town"] = "Agde"
-    table.to_csv(path, index=False)
-    second = run(path, "price, k€")
+    first = fit(tmp_path, houses(), "price, k€")
+    second = first | {"rows": first["rows"].copy(), "y": first["y"].copy()}
+    second["rows"].loc[first["test"], ["area (m²)", "rooms"]] *= 10
+    second["rows"].loc[first["test"], "town"] = "Agde"
+    second["y"].loc[first["test"]] *= 10
+    run_from(second, "X = pd.DataFrame(terms)")
     pd.testing.assert_frame_equal(first["kept"], second["kept"])
     assert first["model"].intercept_ == pytest.approx(second["model"].intercept_)
     assert not first["scores"].equals(second["scores"])
+
+
+@pytest.mark.parametrize("outcome", ["price", "lift", "town"])
+def test_the_order_of_rows_and_columns_and_the_names_of_labels_do_not_matter(tmp_path, outcome):
+    first = fit(tmp_path, flats(), outcome)
+    other = flats().sample(frac=1, random_state=0).iloc[:, ::-1]
+    other["town"] = other.town.replace({"Albi": "Toulouse", "Nîmes": "Agde"})
+    other["lift"] = (other.lift == "No").astype(int)
+    second = fit(tmp_path, other, outcome)
+    assert set(other.index[second["test"]]) == set(flats().index[first["test"]])
+    assert second["model"].alpha_ == pytest.approx(first["model"].alpha_)
+    pd.testing.assert_frame_equal(first["scores"], second["scores"], rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "retype", "every"),
+    [
+        ("town", str.lower, 7),
+        ("lift", str.upper, 7),
+        ("town", lambda word: word.replace(" ", "  "), 3),
+        ("town", lambda word: word.replace(" ", "\u00a0"), 3),
+        ("town", lambda word: word.replace("î", "i\u0302"), 3),
+        ("town", "{}.".format, 7),
+        ("trend", lambda x: str(x).replace("-", "\u2212"), 1),
+        ("trend", lambda x: f"({-x})" if x < 0 else str(x), 1),
+        ("trend", lambda x: f"{-x}-" if x < 0 else str(x), 1),
+        ("area", "{} m²".format, 1),
+        ("sold", "{:%b %d, %Y}".format, 1),
+        ("sold", "{:%d %B %Y}".format, 1),
+        ("sold", lambda day: f"{day.year}/{day.month}/{day.day}", 1),
+    ],
+)
+def test_another_way_of_typing_gives_the_same_answer(tmp_path, name, retype, every):
+    table = flats()
+    table[name] = [x if k % every else retype(x) for k, x in enumerate(table[name])]
+    clean, typed = fit(tmp_path, flats()), fit(tmp_path, table)
+    pd.testing.assert_frame_equal(clean["coefficients"], typed["coefficients"])
+    pd.testing.assert_frame_equal(clean["scores"], typed["scores"])
+
+
+def test_labels_that_only_resemble_numbers_or_dates_stay_labels(tmp_path):
+    labels = {
+        "children": ["1", "2", "3+"],
+        "age": ["18-24", "25-34", "35-44"],
+        "grade": ["A+", "A", "A-"],
+        "stall": ["Market 10", "Market 11", "Market 12"],
+    }
+    found = fit(tmp_path, flats().assign(**{name: three * 30 for name, three in labels.items()}))
+    for name, three in labels.items():
+        assert set(found["X"][name].cat.categories) == set(three)
+
+
+def test_a_serial_number_is_left_out_in_any_order(tmp_path):
+    table = flats().assign(lot=np.arange(90) * 7).sample(frac=1, random_state=0)
+    assert fit(tmp_path, table)["roles"]["lot"] == "left out: identifier"
 
 
 @pytest.mark.parametrize(
@@ -99,7 +182,10 @@ def test_held_out_rows_have_no_say_in_the_fit(tmp_path):
         ([f"{k + 1},500" for k in range(40)], "y", "'x', such as 10,500, can be read in two ways"),
         ([*range(39), "unknown"], "y", "'x' holds numbers, but also 'unknown'"),
         ([*range(39), 741], "y", "The last row holds the total of 'x'"),
-        (["yes", "no", "Yes", "no"] * 10, "x", "differ only in their capitals"),
+        ([1, 2, 3, "-"] * 10, "y", "'x' holds numbers, but also '-'"),
+        (["AA", "Aa", "aa", "AA"] * 10, "y", "'x' holds both 'AA' and 'Aa'"),
+        (np.arange(40) ** 2, "y", "sorted by 'x', which may be a serial number"),
+        (np.arange(40, 0, -1) ** 2, "y", "sorted by 'x', which may be a serial number"),
         ([f"name {k}" for k in range(40)], "x", "too many values to be classes"),
         (range(40), "y", "No column is left"),
         (range(40), "z", r"must be named 'z', but the first line gives \['x', 'y'\]"),
