@@ -7,6 +7,7 @@ import io
 import itertools
 import json
 import os
+import textwrap
 from collections.abc import Callable, Sequence
 from numbers import Real
 from pathlib import Path
@@ -39,7 +40,7 @@ def show_source(*functions: Callable[..., Any]) -> None:
     """
     from IPython.display import display
 
-    source = "\n\n".join(inspect.getsource(function) for function in functions)
+    source = "\n\n".join(textwrap.dedent(inspect.getsource(function)) for function in functions)
     display({"text/markdown": f"```python\n{source}```"}, raw=True)
 
 
