@@ -214,23 +214,28 @@ def finish_page(app, doctree, docname):
     bind_formulas_to_punctuation(doctree)
 
 
-def offer_languages(app, pagename, template, context, doctree):
+def offer_menu(app, pagename, template, context, doctree):
     if language := app.env.metadata.get(pagename, {}).get("original"):
         context["original"] = {"tag": language, "name": NAMES[language]}
 
-        def paired_word(word):
-            if word not in WORDS:
-                return word
-            label = nodes.inline("", "", *paired_label(word, language))
-            return app.builder.render_partial(label)["fragment"].strip()
 
-        # The theme's templates pass their own words through these two.
-        context["_"] = context["translate"] = paired_word
+def pair_theme_words(app, pagename, template, context, doctree):
+    """The theme's templates pass their own words through two functions, which we replace."""
+
+    def paired(word):
+        if word not in WORDS:
+            return word
+        label = nodes.inline("", "", *paired_label(word, context["original"]["tag"]))
+        return app.builder.render_partial(label)["fragment"].strip()
+
+    if "original" in context:
+        context["_"] = context["translate"] = paired
 
 
 def setup(app):
     app.add_transform(MarkPairs)
     app.connect("doctree-resolved", finish_page)
-    app.connect("html-page-context", offer_languages, priority=600)  # after the theme
+    app.connect("html-page-context", offer_menu)
+    app.connect("html-page-context", pair_theme_words, priority=600)  # after the theme sets them
     app.add_js_file("language.js")
     return {"parallel_read_safe": True}

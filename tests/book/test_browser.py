@@ -170,6 +170,8 @@ def test_menu_shows_either_side_or_both(page, lang, name):
         page.select_option("#language-switch", label=label)
         expect(pair.locator(f"[lang={shown}]")).to_be_visible()
         expect(page.locator(f"article [lang={hidden}]:visible")).to_have_count(0)
+        for words in ".onthispage", ".right-next .prev-next-subtitle":
+            expect(page.locator(f"{words} [lang]:visible")).to_have_attribute("lang", shown)
         expect(page.locator("article div.math").first).to_be_visible()
         heading = page.locator("article h1").inner_text().removesuffix("#").strip()
         assert page.title().startswith(f"{heading} — ") and " · " not in heading
@@ -364,3 +366,5 @@ def test_names_link_to_their_entries(html):
     }
     assert {"SlopeSelector.get_support", "Slope"} <= targets("a:has(code)")
     assert not page.select("#coming-from-another-package td:first-child a")
+    entry = soup(html / "book/reference/api.html").find(id="sparsefit.Slope").parent
+    assert entry.select("dd a[href$='#sparsefit.Lasso']")
