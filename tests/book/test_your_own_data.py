@@ -133,6 +133,14 @@ def test_the_order_of_rows_and_columns_and_the_names_of_labels_do_not_matter(tmp
     pd.testing.assert_frame_equal(first["scores"], second["scores"], rtol=1e-3)
 
 
+def test_nor_do_the_names_in_a_balanced_experiment(tmp_path):
+    table = flats().assign(town=["A", "B", "C"] * 30, lift=["Yes", "No"] * 45).drop(columns="sold")
+    table[["area", "trend", "price"]] = table[["area", "trend", "price"]].round(-1)
+    renamed = table.replace({"A": "Z", "Yes": "Aye"})
+    first, second = (fit(tmp_path, each, "town") for each in (table, renamed))
+    assert (first["test"] == second["test"]).all()
+
+
 @pytest.mark.parametrize(
     ("name", "retype", "every"),
     [
