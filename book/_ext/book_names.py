@@ -15,14 +15,16 @@ TOKEN = re.compile(r'<span class="n\w?">(\w+)</span>')
 class Names(ast.NodeVisitor):
     """Reads a page from the top, and remembers which variable holds which of our classes."""
 
-    def __init__(self, entries):
+    def __init__(self, entries, text):
         self.entries = entries
         self.classes = [name for name, entry in entries.items() if entry.objtype == "class"]
         parts = {name: name.rpartition(".") for name in entries}
         self.short = {last: name for name, (of, _, last) in parts.items() if of not in self.classes}
         self.imported = {"sf": "sparsefit"}
         self.variables = {}
-        self.recent = []
+        # Until the page has spoken of a class, the likeliest are those that it is about to name.
+        named = (self.short.get(word) for word in dict.fromkeys(re.findall(r"\w+", text)))
+        self.recent = [name for name in named if name in self.classes]
         self.found = {}
 
     def meaning(self, node):
@@ -119,7 +121,7 @@ def entries_around(node):
 
 
 def link_names(app, doctree, docname):
-    names = Names(entries(app.env))
+    names = Names(entries(app.env), doctree.astext())
 
     def uri(name):
         entry = names.entries[name]
