@@ -71,14 +71,17 @@ class LinearModel(BaseEstimator):
 
 class LinearRegressor(RegressorMixin, LinearModel):
     def predict(self, X: Any, offset: Any = None) -> Floats:
-        """The expected response: a mean, probability or count. For Cox, the log relative hazard."""
+        """The expected response: a mean, probability or count.
+
+        `Lasso` and `Slope` give the log relative hazard for survival times.
+        """
         eta = self._linear_predictor(X, offset)
         return self._response.family.mean(eta.T).T
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The R squared of `predict`, or for counts D squared: the share of deviance explained.
 
-        For survival times it is Harrell's concordance, which is a half for a guess.
+        For survival times, in `Lasso` and `Slope`, it is Harrell's concordance: a half for a guess.
         """
         check_aligned(X, y=y, sample_weight=sample_weight)
         mean, response = self.predict(X, offset), self._response
